@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench clean
+
+demo: .venv/installed
+	$(BIN)/askfill demo
+
+test: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+# ASKFILL_DATA names the data folder; PARTS picks some of the benchmark's parts.
+bench: .venv/installed .venv-peers/installed
+	$(BIN)/python -m benchmarks --peers .venv-peers/bin/python $(PARTS)
+
+clean:
+	rm -rf .venv .venv-peers
+
+%/bin/python:
+	$(PYTHON) -m venv $*
+
+.venv/installed: pyproject.toml | .venv/bin/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | .venv/bin/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv-peers/installed: benchmarks/peers.txt | .venv-peers/bin/python
+	.venv-peers/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,15 @@
+"""Names for the kinds of array that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Positions: TypeAlias = NDArray[np.int32]
+"""Row or column numbers, counted from 0."""
+
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+"""Double precision for the user's values; single for whatever a vector kernel reads."""
