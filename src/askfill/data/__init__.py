@@ -1,0 +1,1 @@
+"""Ids, observations, and reading and writing tables: where labels become positions."""

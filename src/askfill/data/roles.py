@@ -1,0 +1,82 @@
+"""What a column is for, judging by its header."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+_WORDS = {
+    "row": "row, user, customer, viewer, reviewer, rater, member, student, learner, examinee, "
+    "respondent, participant, subject, person, patient, model, cell line, sample, strain",
+    "col": "col, column, item, movie, film, product, book, song, track, joke, question, problem, "
+    "exercise, task, benchmark, drug, compound, treatment, assay",
+    "value": "value, rating, score, stars, grade, correct, is correct, response, result, outcome, "
+    "measurement, accuracy, viability, inhibition, activity, auc, ic50, ln ic50, pic50",
+    "time": "time, timestamp, date, datetime, ts",
+    # Says why a cell occurs twice.
+    "repeat": "replicate, rep, repeat, repetition, trial, attempt, run, seed",
+    "cost": "cost",
+    # Never the value, and no part of a cell's identity: what askfill writes, and bookkeeping.
+    "aside": "estimate, lower, upper, gain, expected error, seen, rank, "
+    "id, index, split, fold, note, notes, comment, comments",
+}
+_ENTRIES = {
+    word.replace(" ", ""): (role, word)
+    for role, words in _WORDS.items()
+    for word in words.split(", ")
+}
+_ENTRIES |= {"uid": _ENTRIES["user"], "iid": _ENTRIES["item"], "column": ("col", "column")}
+_ID_SUFFIX = re.compile("(id|name|number|no|index|idx)s?$|s$")
+_UNNAMED = re.compile(r"(Unnamed: \d+)?")
+
+
+def simplified(header: str) -> str:
+    """A header without its case, spacing and punctuation.
+
+    >>> simplified(" Cell_Line ")
+    'cellline'
+    """
+    return re.sub(r"[\W_]+", "", header.casefold())
+
+
+def role_of(header: str) -> str | None:
+    """`row`, `col`, `value`, `time`, `repeat`, `cost` or `aside`; None for an unknown header.
+
+    >>> [role_of(header) for header in ["userId", "Drug name", "Viability (%)", "dose"]]
+    ['row', 'col', 'value', None]
+    """
+    entry = _entry(header)
+    return entry[0] if entry else "aside" if is_unnamed(header) else None
+
+
+def is_unnamed(header: str) -> bool:
+    """Whether a header is blank, or is what pandas makes of a blank one."""
+    return _UNNAMED.fullmatch(header) is not None
+
+
+def names_ids(header: str) -> bool:
+    """Whether a header says that its column holds ids."""
+    ends_in_id = re.search(r"(?i:(^|[\W_])(id|index|name))$|[a-z]I[dD]$", header)
+    return bool(ends_in_id) or is_unnamed(header) or role_of(header) in ("row", "col")
+
+
+def noun_for(header: str, default: str) -> str:
+    """What to call one of the ids under a header, such as `user` for `userId`."""
+    role, word = _entry(header) or (None, default)
+    return word if role in ("row", "col") and word not in ("row", "col") else default
+
+
+def columns_named(name: str, headers: Sequence[str]) -> list[int]:
+    """The columns with exactly this header or, failing that, with another spelling of it."""
+    exact = [k for k, header in enumerate(headers) if header == name]
+    key = simplified(name)
+    return exact or [k for k, header in enumerate(headers) if key and simplified(header) == key]
+
+
+@lru_cache(maxsize=1024)
+def _entry(header: str) -> tuple[str, str] | None:
+    without_unit = re.sub(r"[(\[][^(\[]*[)\]]$", "", header)
+    key = simplified(without_unit)
+    if key in _ENTRIES:
+        return _ENTRIES[key]
+    stem = _ENTRIES.get(_ID_SUFFIX.sub("", key))
+    return stem if stem and (stem[0] in ("row", "col", "repeat") or key.endswith("s")) else None

@@ -1,0 +1,87 @@
+"""Wide tables: a line for each row and a column for each column."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from askfill.core.errors import InputError
+from askfill.data.ids import Ids, Labels, as_labels
+from askfill.data.long import Source
+from askfill.data.observations import Observations
+from askfill.data.roles import is_unnamed
+from askfill.data.table import Gaps, Table
+from askfill.data.text_file import TextFile
+from askfill.data.wording import option, quoted
+
+
+def read_wide(source: Source, id_column: int | None, gaps: Gaps) -> Observations:
+    """Read a wide table, whose row ids are in `id_column` or else are its index."""
+    columns = [k for k in range(len(source.headers)) if k != id_column]
+    table = source.load([] if id_column is None else [id_column], columns)
+    if isinstance(source, TextFile):
+        if table.frame.empty:
+            raise InputError(f"{source.source} has a header but no lines. Add a line for each row.")
+        col_labels = pd.Index(source.headers) if source.has_header else table.frame.columns
+        if id_column is None:
+            table = replace(table, frame=table.frame.reset_index(drop=True))
+    else:
+        col_labels = as_labels(table.frame.columns)
+    col_labels = col_labels[columns]
+    if col_labels.dtype == object and id_column is not None:
+        col_labels = as_labels(col_labels.tolist())
+    _check_col_labels(table, col_labels, columns)
+    row_ids, row_name = _row_ids(table, id_column)
+    return Observations(
+        row_ids,
+        Ids(col_labels.rename(None)),
+        *measured_cells(table.numbers(columns, gaps)),
+        row_name="row" if is_unnamed(row_name) else row_name,
+        col_name=str(table.frame.columns.name or "col"),
+        source=table.source,
+    )
+
+
+def measured_cells(grid: NDArray[np.float64]) -> tuple[Any, Any, NDArray[np.float64]]:
+    """The rows, columns and values of the cells that are not NaN."""
+    measured = ~np.isnan(grid)
+    rows, cols = np.nonzero(measured)
+    return rows.astype(np.int32), cols.astype(np.int32), grid[measured]
+
+
+def _row_ids(table: Table, id_column: int | None) -> tuple[Ids, str]:
+    if id_column is None:
+        index = table.frame.index
+        name = str(index.name or "")
+        frame = pd.DataFrame({0: as_labels(index)}, index=index)
+        table, id_column = Table(table.source, [name or "index"], frame), 0
+    else:
+        name = table.headers[id_column]
+    ids, positions = table.ids(id_column)
+    if len(ids) < len(positions):
+        line = int(np.argmax(positions != np.arange(len(positions))))
+        raise table.refusal(
+            line,
+            id_column,
+            f"the id {quoted(ids.labels[positions[line]])} has a line already, and a wide table "
+            f"has one for each row. Rename it, or give repeats as a long table with "
+            f"{option('layout', 'long')}",
+        )
+    return ids, name
+
+
+def _check_col_labels(table: Table, labels: Labels, columns: list[int]) -> None:
+    unnamed = labels.isna() | np.array([not table.headers[k] for k in columns], dtype=bool)
+    if unnamed.any():
+        raise InputError(
+            f"{table.source}: column {columns[unnamed.argmax()] + 1} has no header. "
+            "Give it one or remove it."
+        )
+    if labels.has_duplicates:
+        k = int(labels.duplicated().argmax())
+        raise InputError(
+            f"{table.source}: column {columns[k] + 1} repeats the header {quoted(labels[k])}. "
+            "Rename it, or give repeats as a long table."
+        )
