@@ -14,7 +14,7 @@ from askfill.core.errors import InputError
 from askfill.data.ids import Labels, as_labels
 from askfill.data.long import Source
 from askfill.data.observations import Observations
-from askfill.data.roles import columns_named, names_ids, role_of
+from askfill.data.roles import columns_named, names_ids, role_of, simplified
 from askfill.data.table import FrameSource, Table
 from askfill.data.text_file import TextFile
 from askfill.data.wording import listed, quoted
@@ -93,16 +93,20 @@ def _opened(source: Any, names: Sequence[str]) -> Source:
 
 
 def _has_header(file: TextFile, names: Sequence[str]) -> bool:
-    if any(columns_named(name, file.headers) for name in names):
+    columns = list(zip(*(record.fields[: len(file.headers)] for record in file.head), strict=False))
+    known = [
+        bool(role_of(header)) or names_ids(header) or simplified(header) in map(simplified, names)
+        for header in file.headers
+    ]
+    if sum(known) > 1:
         return True
-    if any(role_of(header) or names_ids(header) for header in file.headers):
-        return True
+    if any(first in rest for first, *rest in columns):
+        return False
     # An unknown header still shows as a word above a column of numbered ids.
-    columns = zip(*(record.fields[: len(file.headers)] for record in file.head), strict=False)
     numbered = [[any(map(str.isdigit, field)) for field in column] for column in columns]
     if any(first for first, *_ in numbered):
-        return False
-    return any(len(rest) > 1 and all(rest) for _, *rest in numbered)
+        return any(header in names for header in file.headers)
+    return any(known) or any(rest and all(rest) for _, *rest in numbered)
 
 
 def _frame_of_pairs(source: Any) -> pd.DataFrame:

@@ -6,7 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from askfill.data.numerals import is_number, is_value
+from askfill.data.roles import role_of
+
 _SEPARATORS = "\t;,|"
+_MOST_TITLE_LINES = 30
+_LONGEST_HEADER = 50
 
 
 class Record(NamedTuple):
@@ -14,6 +19,11 @@ class Record(NamedTuple):
 
     line: int
     fields: list[str]
+
+    @property
+    def filled(self) -> list[str]:
+        """The fields that are not blank."""
+        return [field for field in self.fields if field.strip()]
 
     @property
     def reach(self) -> int:
@@ -49,9 +59,30 @@ def without_title(head: Sequence[Record]) -> Sequence[Record]:
     lengths = Counter(len(record.fields) for record in head if len(record.fields) > 1)
     usual = max(lengths, key=lambda length: (lengths[length], length))
     width = max(record.reach for record in head if len(record.fields) == usual)
-    # A header that lacks one name is still the header.
-    least = width - 1 if width > 3 else width
-    return head[next(k for k, record in enumerate(head) if record.reach >= least) :]
+    start = next(
+        k
+        for k, record in enumerate(head)
+        if record.reach >= width or (len(record.fields) == usual and _is_all_values(record))
+    )
+    # A header that names both ids wins, unless it might be a line of the table.
+    for k, record in enumerate(head[:_MOST_TITLE_LINES]):
+        if k == start or _stands_apart(record, head[:k]):
+            roles = {role_of(field.strip()) for field in record.fields[:_LONGEST_HEADER]}
+            if {"row", "col"} <= roles and not any(map(is_number, record.fields)):
+                return head[k:]
+    # Numbers right under a line of names: that line is a header with too few of them.
+    if start and len(head[start - 1].filled) > 2 and any(map(is_number, head[start].fields)):
+        start -= head[start - 1].line + 1 == head[start].line
+    return head[start:]
+
+
+def _is_all_values(record: Record) -> bool:
+    return all(map(is_value, record.fields))
+
+
+def _stands_apart(record: Record, above: Sequence[Record]) -> bool:
+    after_blank_line = bool(above) and record.line > above[-1].line + 1
+    return after_blank_line or all(len(other.filled) < len(record.filled) for other in above)
 
 
 def _longest_run(lines: Sequence[str], separator: str) -> tuple[int, int]:

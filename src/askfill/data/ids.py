@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,7 +48,7 @@ class Ids:
     def positions(self, wanted: Any) -> Positions:
         """The position of each wanted id, or -1 where it is unknown."""
         wanted = as_labels(wanted)
-        if wanted.dtype == self.labels.dtype and wanted.dtype.kind == "i":
+        if wanted.dtype.kind == self.labels.dtype.kind == "i":
             return self.labels.get_indexer(wanted).astype(np.int32)
         codes, distinct = encode(wanted)
         found = [self._find(label) for label in distinct.tolist()]
@@ -67,10 +68,10 @@ class Ids:
         positions[unknown] = codes + len(self)
         if not len(self):
             return Ids(new), positions
-        # Through objects, since pandas would turn a mix of integers and floats into floats.
-        known = self.labels if new.dtype == self.labels.dtype else self.labels.astype(object)
-        joined = pd.Index([*known, *new], dtype=known.dtype, tupleize_cols=False)
-        return Ids(joined), positions
+        if new.dtype == self.labels.dtype or new.dtype.kind == self.labels.dtype.kind == "i":
+            return Ids(self.labels.append(new)), positions
+        # As objects, since pandas would turn a mix of integers and floats into floats.
+        return Ids(pd.Index([*self.labels, *new], dtype=object, tupleize_cols=False)), positions
 
     def take(self, positions: Any) -> Labels:
         """The ids at these positions, ready to be a frame's column."""
@@ -99,9 +100,9 @@ def as_labels(given: Any) -> Labels:
         return pd.Index(given, dtype=object if given.dtype == object else None, copy=False)
     alone = isinstance(given, str) or not np.iterable(given)
     labels = pd.Index([given] if alone else list(given), dtype=object, tupleize_cols=False)
-    if not infer_dtype(labels, skipna=False).startswith("mixed"):
-        labels = labels.infer_objects()
-    return labels
+    mixed = infer_dtype(labels, skipna=False).startswith("mixed")
+    typed: Labels = labels if mixed else labels.infer_objects()
+    return typed
 
 
 def encode(labels: Labels) -> tuple[Positions, Labels]:
@@ -116,10 +117,17 @@ def encode(labels: Labels) -> tuple[Positions, Labels]:
     return codes.astype(np.int32), pd.Index(distinct, dtype=labels.dtype, tupleize_cols=False)
 
 
+def as_seen(text: str) -> str:
+    """A text without what the eye misses: outer spaces, no-break spaces, how accents are coded."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    return text.strip()
+
+
 def _spellings(label: Hashable) -> tuple[str, ...]:
-    """The ways in which a file would write an id that is not text."""
+    """The ways in which a file would write an id."""
     if isinstance(label, str):
-        return ()
+        return (as_seen(label),)
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label)), str(label)
     if isinstance(label, pd.Timestamp):

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from askfill.core.errors import InputError
 from askfill.data.observations import Observations
@@ -18,6 +19,7 @@ Names: TypeAlias = Mapping[str, str]
 """The headers that the caller gave, by role."""
 
 _HOLDS = {"row": "the row ids", "col": "the column ids", "value": "the values"}
+_EXPLAINED = ("repeat", "time", "cost", "aside")
 
 
 def read_long(source: Source, names: Names, gaps: Gaps) -> Observations:
@@ -36,9 +38,12 @@ def read_long(source: Source, names: Names, gaps: Gaps) -> Observations:
         time = None if time is None else time[measured]
 
     ignored = [k for k in range(len(table.headers)) if k not in columns.values()]
-    if any(role_of(table.headers[k]) not in ("repeat", "time", "cost", "aside") for k in ignored):
+    unexplained = [k for k in ignored if role_of(table.headers[k]) not in _EXPLAINED]
+    if unexplained:
         cells = pd.Series(rows * np.int64(len(col_ids)) + cols, np.flatnonzero(measured))
-        _refuse_unexplained_repeats(table, cells, ignored, columns.get("time"))
+        reasons = [k for k in ignored if role_of(table.headers[k]) in ("repeat", "time")]
+        reasons += [columns["time"]] if "time" in columns else []
+        _refuse_unexplained_repeats(table, cells, reasons, unexplained)
 
     headers = {role: table.headers[k] for role, k in columns.items()}
     if isinstance(source, TextFile) and not source.has_header:
@@ -88,19 +93,16 @@ def _assign_roles(source: Source, names: Names) -> dict[str, int]:
     open_roles = [role for role in _HOLDS if role not in columns]
     left = [k for k in free if free[k] in (None, "row", "col") and k not in columns.values()]
     if open_roles and len(left) != len(open_roles):
-        if len(open_roles) == 3 and len(left) > 3:
-            raise _choice_needed(source, "value", left[2:], also="--row and --col")
         raise _choice_needed(source, open_roles[0], left if len(left) > len(open_roles) else [])
     return columns | dict(zip(open_roles, left, strict=False))
 
 
-def _choice_needed(source: Source, role: str, found: list[int], also: str = "") -> InputError:
+def _choice_needed(source: Source, role: str, found: list[int]) -> InputError:
     if found:
         return InputError(
             f"{source.source}: any of {listed([source.headers[k] for k in found])} could hold "
-            f"{_HOLDS[role]}. Name the right column with {option(role)}"
-            f"{also and f', and the ids with {also}'}. For a table with a column for each item, "
-            f"use {option('layout', 'wide')}."
+            f"{_HOLDS[role]}. Name the columns with --row, --col and --value (row=, col=, "
+            f"value=), or use {option('layout', 'wide')} if the headers are ids."
         )
     return InputError(
         f"{source.source}: a long table needs row ids, column ids and values, but found no column "
@@ -110,23 +112,21 @@ def _choice_needed(source: Source, role: str, found: list[int], also: str = "") 
 
 
 def _refuse_unexplained_repeats(
-    table: Table, cells: "pd.Series[Any]", ignored: list[int], time: int | None
+    table: Table, cells: "pd.Series[Any]", reasons: list[int], unexplained: list[int]
 ) -> None:
     """Refuse if an ignored column, a dose say, is all that tells a cell's lines apart."""
     if np.diff(np.sort(cells.to_numpy())).all():
         return
     cells = cells[cells.duplicated(keep=False)]
-    lines = table.frame.iloc[cells.index]
-    roles = {k: role_of(table.headers[k]) for k in ignored}
-    reasons = [k for k in ignored if roles[k] in ("repeat", "time")]
-    keys = pd.DataFrame({"cell": cells.to_numpy()})
-    for k in reasons if time is None else [*reasons, time]:
-        keys[k] = lines.iloc[:, k].astype(str).to_numpy()
+
+    def entries(column: int) -> NDArray[Any]:
+        found = table.column(column).iloc[cells.index]
+        return pd.factorize(found.astype(str) if found.dtype == object else found)[0]
+
+    keys = pd.DataFrame({"cell": cells.to_numpy()} | {str(k): entries(k) for k in reasons})
     repeated = keys.duplicated()
-    for k in (k for k in ignored if roles[k] not in ("repeat", "time", "cost", "aside")):
-        differs = (
-            repeated & ~keys.assign(other=lines.iloc[:, k].astype(str).to_numpy()).duplicated()
-        )
+    for k in unexplained if repeated.any() else []:
+        differs = repeated & ~keys.assign(other=entries(k)).duplicated()
         if differs.any():
             raise table.refusal(
                 cells.index[int(differs.argmax())],

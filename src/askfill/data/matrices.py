@@ -1,5 +1,6 @@
 """NumPy arrays and SciPy sparse matrices, whose ids are their positions."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,8 @@ def read_sparse(matrix: Any, gaps: Gaps) -> Observations:
     source = "the sparse matrix"
     _check_shape(source, matrix.shape)
     rows, cols, stored = _entries(matrix)
-
-    class Entries(Table):
-        def refusal(self, line: int, column: int, problem: str) -> InputError:
-            return InputError(f"{source}, row {rows[line]}, column {cols[line]}: {problem}.")
-
-    values = Entries(source, ["value"], pd.DataFrame(stored, copy=False)).numbers([0], gaps).ravel()
+    entries = _Entries(source, ["value"], pd.DataFrame(stored, copy=False), rows=rows, cols=cols)
+    values = entries.numbers([0], gaps).ravel()
     measured = ~np.isnan(values)
     return Observations(
         Ids(pd.RangeIndex(matrix.shape[0])),
@@ -46,6 +43,16 @@ def read_sparse(matrix: Any, gaps: Gaps) -> Observations:
         values[measured],
         source=source,
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Entries(Table):
+    rows: NDArray[Any]
+    cols: NDArray[Any]
+
+    def refusal(self, line: int, column: int, problem: str) -> InputError:
+        place = f"row {self.rows[line]}, column {self.cols[line]}"
+        return InputError(f"{self.source}, {place}: {problem}.")
 
 
 def _entries(matrix: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:

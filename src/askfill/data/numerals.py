@@ -12,6 +12,7 @@ _TRUTHS = {"true": "1", "false": "0"}
 _TEMPLATE = r"[+-]?(?=\{0}?\d)([1-9]\d{{0,2}}([{1} ']\d{{3}})+|\d*)(\{0}\d*)?(e[+-]?\d+)?"
 _WITH_POINT = re.compile(_TEMPLATE.format(".", ","), re.ASCII)
 _WITH_COMMA = re.compile(_TEMPLATE.format(",", "."), re.ASCII)
+_INFINITE = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
 _PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "-  ")
 _FROM_POINT = str.maketrans("", "", ", '")
 _FROM_COMMA = str.maketrans(",", ".", ". '")
@@ -31,9 +32,20 @@ def is_number(text: str) -> bool:
     return bool(_WITH_POINT.fullmatch(text) or _WITH_COMMA.fullmatch(text))
 
 
+def is_fraction(text: str) -> bool:
+    """Whether the text is a number with decimals, which an id seldom is."""
+    return is_number(text) and re.search(r"[.,]0*[1-9]", text) is not None
+
+
 def is_value(text: str) -> bool:
     """Whether the text is a number or a gap."""
     return _plain(text) in GAPS or is_number(text)
+
+
+def numeric_codes(gaps: Collection[str]) -> list[float]:
+    """Those codes for a gap that are numbers, so that 99 also matches 99.0."""
+    finite = [parse_numbers([gap], expect_comma=True)[0] for gap in gaps if is_number(gap)]
+    return finite + [float(gap) for gap in gaps if _INFINITE.fullmatch(gap)]
 
 
 def parse_numbers(
@@ -67,7 +79,7 @@ def _has_decimal_comma(numerals: dict[int, str], expect_comma: bool) -> bool:
     for position, text in numerals.items():
         fits_point, fits_comma = _WITH_POINT.fullmatch(text), _WITH_COMMA.fullmatch(text)
         if not fits_point and not fits_comma:
-            kind = "finite" if text.lstrip("+-") in ("inf", "infinity") else "a number"
+            kind = "finite" if _INFINITE.fullmatch(text) else "a number"
             raise NumeralError(position, f"is not {kind}", could_be_gap=True)
         needs_point |= not fits_comma
         needs_comma |= not fits_point

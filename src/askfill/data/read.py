@@ -87,7 +87,7 @@ def read(
 
 def _read_table(source: Source, names: Names, layout: str | None, gaps: Gaps) -> Observations:
     if layout == "long" or (layout is None and is_long(source, names)):
-        return read_long(as_long(source), names, gaps)
+        return read_long(as_long(source, names), names, gaps)
     if unused := sorted(names.keys() - {"row"}):
         raise InputError(f"{option(unused[0])} is for long tables. Leave it out for a wide one.")
     source = as_wide(source)

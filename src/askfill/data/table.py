@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
 from askfill.data.ids import Ids, as_labels, encode
-from askfill.data.numerals import NumeralError, is_number, parse_numbers
+from askfill.data.numerals import NumeralError, numeric_codes, parse_numbers
 from askfill.data.roles import role_of
 from askfill.data.wording import option, quoted
 
@@ -85,24 +85,24 @@ class Table:
             numbers = np.array(block.to_numpy(np.float64, na_value=np.nan), order="C").ravel()
         else:
             numbers = self._parsed(block.to_numpy(object).ravel(), gaps)
-        for gap in gaps:
-            if is_number(gap) or gap.lower().lstrip("+-") == "inf":
-                code = parse_numbers([gap], expect_comma=True)[0] if is_number(gap) else float(gap)
-                numbers[numbers == code] = np.nan
-                if np.dtype(np.float32) in dtypes:
-                    numbers[numbers == float(np.float32(code))] = np.nan
+        for code in numeric_codes(gaps):
+            numbers[numbers == code] = np.nan
+            if np.dtype(np.float32) in dtypes:
+                numbers[numbers == float(np.float32(code))] = np.nan
         return numbers
 
     def _parsed(self, cells: NDArray[Any], gaps: Gaps) -> NDArray[np.float64]:
-        filled = np.flatnonzero(pd.notna(cells))
-        codes, texts = pd.factorize(np.array([str(cell) for cell in cells[filled]], dtype=object))
         numbers = np.full(len(cells), np.nan)
+        numeric = np.array([isinstance(cell, int | float) for cell in cells], dtype=bool)
+        numbers[numeric] = cells[numeric]
+        written = np.flatnonzero(~numeric & pd.notna(cells))
+        codes, texts = pd.factorize(np.array([str(cell) for cell in cells[written]], dtype=object))
         try:
             parsed = parse_numbers(texts.tolist(), gaps, expect_comma=self.expect_comma)
         except NumeralError as error:
-            error.position = int(filled[np.argmax(codes == error.position)])
+            error.position = int(written[np.argmax(codes == error.position)])
             raise
-        numbers[filled] = parsed[codes]
+        numbers[written] = parsed[codes]
         return numbers
 
 

@@ -18,7 +18,7 @@ from askfill.core.errors import InputError
 from askfill.data.dialect import Record, find_separator, records, without_title
 from askfill.data.file_bytes import MAX_COLUMNS, utf8_bytes
 from askfill.data.formulas import unguarded
-from askfill.data.ids import as_labels, encode
+from askfill.data.ids import as_labels, as_seen, encode
 from askfill.data.numerals import GAPS
 from askfill.data.table import Table
 from askfill.data.wording import counted
@@ -82,10 +82,15 @@ class TextFile:
             frame = self._parse(id_types | dict.fromkeys(numbers, "object"), ids)
         for column in ids:
             frame[column] = _cleaned_ids(frame[column])
-        frame = _without_blank_lines(frame)
+        if ids:
+            unnamed = frame[frame[ids[0]].isna()]
+            frame = frame.drop(unnamed.index[_blank(unnamed)]) if len(unnamed) else frame
+        else:
+            # Rows go by number here, so a line of nothing but gaps is still a row.
+            frame = frame.loc[[len(record.fields) > 1 for record in self.body()]]
         width = len(self.headers)
         # pandas pads short lines, so they show only as gaps in the last column.
-        if frame[width - 1].hasnans or not _blank(frame.iloc[:, width:]).all():
+        if frame[width - 1].hasnans or frame.iloc[:, width:].notna().any(axis=None):
             self._refuse_ragged_lines()
         expect_comma = self.separator == ";"
         return _FileTable(self.source, self.headers, frame.iloc[:, :width], expect_comma, file=self)
@@ -107,6 +112,11 @@ class TextFile:
         first = next(self.body(), None)
         if first is None:
             return pd.DataFrame(columns=range(width)).astype(types)
+        # A table has a byte for each cell. Far fewer, and pandas' padding would fill the memory.
+        line_count = max(self.data.count(b"\n"), self.data.count(b"\r")) if width > 8 else 0
+        if width * line_count > 8 * len(self.data) + _HEAD_CHARACTERS:
+            self._refuse_ragged_lines()
+            raise InputError(f"{self.source} is mostly blank lines or columns. Remove them.")
         gaps: dict[Any, list[str]] = {k: [""] if k in ids else _GAP_SPELLINGS for k in range(width)}
         stream = io.BytesIO(self.data)
         stream.seek(sum(len(line.encode()) for line in islice(_lines(self.data), first.line - 1)))
@@ -176,8 +186,12 @@ def _cleaned(text: str) -> str:
 
 
 def _cleaned_ids(column: pd.Series[Any]) -> pd.Categorical[Any]:
+    """Ids that look the same are one id, under the spelling that comes first."""
     raw_codes, texts = encode(as_labels(column))
-    codes, distinct = encode(pd.Index([_cleaned(text) or None for text in texts.tolist()]))
+    cleaned = [_cleaned(text) for text in texts.tolist()]
+    codes, _ = encode(pd.Index([as_seen(text) or None for text in cleaned], dtype=object))
+    found, firsts = np.unique(codes, return_index=True)
+    distinct = pd.Index([cleaned[k] for k in firsts[found >= 0]])
     return pd.Categorical.from_codes(np.append(codes, np.int32(-1))[raw_codes], distinct)
 
 
@@ -187,8 +201,3 @@ def _blank(frame: pd.DataFrame) -> Any:
     blank = pd.isna(cells)
     blank[~blank] = [not str(cell).strip() for cell in cells[~blank]]
     return blank.all(axis=1)
-
-
-def _without_blank_lines(frame: pd.DataFrame) -> pd.DataFrame:
-    suspects = frame[frame[0].isna()]
-    return frame.drop(suspects.index[_blank(suspects)]) if len(suspects) else frame

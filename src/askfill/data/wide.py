@@ -1,54 +1,59 @@
 """Wide tables: a line for each row and a column for each column."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from askfill.core.errors import InputError
 from askfill.data.ids import Ids, Labels, as_labels
 from askfill.data.long import Source
 from askfill.data.observations import Observations
-from askfill.data.roles import is_unnamed
+from askfill.data.roles import is_unnamed, simplified
 from askfill.data.table import Gaps, Table
 from askfill.data.text_file import TextFile
 from askfill.data.wording import option, quoted
+
+_SUMMARIES = ("total", "totals", "grandtotal", "sum", "average", "mean")
 
 
 def read_wide(source: Source, id_column: int | None, gaps: Gaps) -> Observations:
     """Read a wide table, whose row ids are in `id_column` or else are its index."""
     columns = [k for k in range(len(source.headers)) if k != id_column]
     table = source.load([] if id_column is None else [id_column], columns)
+    notes = []
     if isinstance(source, TextFile):
         if table.frame.empty:
             raise InputError(f"{source.source} has a header but no lines. Add a line for each row.")
         col_labels = pd.Index(source.headers) if source.has_header else table.frame.columns
-        if id_column is None:
-            table = replace(table, frame=table.frame.reset_index(drop=True))
+        last_id = "" if id_column is None else str(table.column(id_column).iloc[-1])
+        if simplified(last_id) in _SUMMARIES and len(table.frame) > 1:
+            table = replace(table, frame=table.frame.iloc[:-1])
+            notes.append(f"skipped the last line, {quoted(last_id)}")
     else:
         col_labels = as_labels(table.frame.columns)
     col_labels = col_labels[columns]
     if col_labels.dtype == object and id_column is not None:
         col_labels = as_labels(col_labels.tolist())
     _check_col_labels(table, col_labels, columns)
-    row_ids, row_name = _row_ids(table, id_column)
+    if isinstance(source, TextFile) and id_column is None:
+        row_ids, row_name = Ids(pd.RangeIndex(len(table.frame))), ""
+    else:
+        row_ids, row_name = _row_ids(table, id_column)
+    grid = table.numbers(columns, gaps)
+    measured = ~np.isnan(grid)
+    rows, cols = (positions.astype(np.int32) for positions in np.nonzero(measured))
     return Observations(
         row_ids,
         Ids(col_labels.rename(None)),
-        *measured_cells(table.numbers(columns, gaps)),
+        rows,
+        cols,
+        grid[measured],
         row_name="row" if is_unnamed(row_name) else row_name,
         col_name=str(table.frame.columns.name or "col"),
         source=table.source,
+        notes=tuple(notes),
     )
-
-
-def measured_cells(grid: NDArray[np.float64]) -> tuple[Any, Any, NDArray[np.float64]]:
-    """The rows, columns and values of the cells that are not NaN."""
-    measured = ~np.isnan(grid)
-    rows, cols = np.nonzero(measured)
-    return rows.astype(np.int32), cols.astype(np.int32), grid[measured]
 
 
 def _row_ids(table: Table, id_column: int | None) -> tuple[Ids, str]:

@@ -37,7 +37,8 @@ def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
         raise InputError(
             f"Cannot write {path}: the folder {path.parent} does not exist. Create it."
         )
-    if path.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+    writable = all(os.access(place, os.W_OK) for place in (folder, path) if place.exists())
+    if path.is_dir() or not writable:
         cause = "it is a folder" if path.is_dir() else "permission is denied"
         raise InputError(f"Cannot write {path}: {cause}. Choose another name.")
     files = [Path(given).expanduser() for given in inputs if isinstance(given, str | os.PathLike)]
@@ -71,7 +72,10 @@ def write_table(frame: pd.DataFrame, path: PathLike | None, *, index: bool = Fal
     partial = target.with_name(f".askfill-{os.urandom(6).hex()}.partial")
     compress = path.suffix.lower() == ".gz"
     try:
-        with gzip.open(partial, "xb", compresslevel=1) if compress else partial.open("xb") as file:
+        with (
+            partial.open("xb") as raw,
+            gzip.GzipFile(path.name, "wb", 1, raw, mtime=0) if compress else raw as file,
+        ):
             for block in _blocks(frame, _separator(path), index):
                 file.write(block.encode())
         if target.exists():
@@ -95,7 +99,7 @@ def _separator(path: Path) -> str:
 
 
 def _blocks(frame: pd.DataFrame, separator: str, index: bool) -> Iterator[str]:
-    """The text, a block of lines at a time. `to_csv` takes several times as long."""
+    """The text, a block of lines at a time."""
     corner = [_field(frame.index.name or "")] if index else []
     yield separator.join([*corner, *_fields(frame.columns)]) + "\n"
     is_double = np.array([dtype == np.float64 for dtype in frame.dtypes], dtype=bool)
