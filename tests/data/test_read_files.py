@@ -128,6 +128,13 @@ def test_small_tables(saved, triples, text, layout, expected):
     assert triples(read(saved(text), layout=layout)) == expected
 
 
+def test_many_columns_with_a_gap_first_seen_late(saved):
+    lines = [f"r{k}," + ",".join([str(k)] * 29 + ["NA" if k == 150 else ""]) for k in range(200)]
+    data = read(saved("\n".join([",".join(f"c{k}" for k in range(31)), *lines])))
+    assert (data.shape, len(data)) == ((200, 30), 200 * 29)
+    assert (data.values == data.rows).all()
+
+
 def test_row_names_the_ids_of_a_wide_table(saved, triples):
     assert triples(read(saved("x,y,dose\n1,,0.5\n"), row="dose")) == [("0.5", "x", 1)]
 

@@ -67,8 +67,8 @@ def test_ids_keep_their_type_and_headers():
 
 
 def test_a_complete_table_of_ratings_is_not_taken_for_ids():
-    ratings = np.random.default_rng(0).integers(1, 6, (80, 3))
-    assert read(pd.DataFrame(ratings)).shape == (80, 3)
+    ratings = np.random.default_rng(0).integers(1, 6, (30, 3))
+    assert read(pd.DataFrame(ratings)).shape == (30, 3)
 
 
 def test_numbers_beside_text_keep_their_value():

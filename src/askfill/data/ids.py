@@ -94,15 +94,17 @@ class Ids:
 
 def as_labels(given: Any) -> Labels:
     """Any sequence of ids as a flat index, with no id converted to another type."""
+    labels: Labels
     if isinstance(given, pd.MultiIndex):
-        return given.to_flat_index()
-    if hasattr(given, "dtype") and np.ndim(given) == 1:
-        return pd.Index(given, dtype=object if given.dtype == object else None, copy=False)
-    alone = isinstance(given, str) or not np.iterable(given)
-    labels = pd.Index([given] if alone else list(given), dtype=object, tupleize_cols=False)
-    mixed = infer_dtype(labels, skipna=False).startswith("mixed")
-    typed: Labels = labels if mixed else labels.infer_objects()
-    return typed
+        labels = given.to_flat_index()
+    elif hasattr(given, "dtype") and np.ndim(given) == 1:
+        labels = pd.Index(given, dtype=object if given.dtype == object else None, copy=False)
+    else:
+        alone = isinstance(given, str) or not np.iterable(given)
+        labels = pd.Index([given] if alone else list(given), dtype=object, tupleize_cols=False)
+        if not infer_dtype(labels, skipna=False).startswith("mixed"):
+            labels = labels.infer_objects()
+    return labels
 
 
 def encode(labels: Labels) -> tuple[Positions, Labels]:
@@ -112,7 +114,7 @@ def encode(labels: Labels) -> tuple[Positions, Labels]:
         if (used < 0).any():
             return encode(labels.astype(object))
         return codes.astype(np.int32), labels.categories.take(used)
-    cells: Any = labels.to_numpy() if labels.dtype in (np.int64, np.int32, object) else labels.array
+    cells: Any = labels.to_numpy() if isinstance(labels.dtype, np.dtype) else labels.array
     codes, distinct = pd.factorize(cells, size_hint=_USUAL_COUNT)
     return codes.astype(np.int32), pd.Index(distinct, dtype=labels.dtype, tupleize_cols=False)
 

@@ -98,7 +98,7 @@ def _starts_with_two_ids(table: Table) -> bool:
         return False
     (rows, row_labels), (cols, col_labels) = (encode(as_labels(table.column(k))) for k in (0, 1))
     pairs = len(pd.unique(rows * np.int64(len(col_labels)) + cols))
-    return max(len(row_labels), len(col_labels)) < len(rows) < 2 * pairs
+    return max(len(row_labels), len(col_labels)) < len(rows) <= 1.25 * pairs
 
 
 def _has_wide_header(source: Source) -> bool:

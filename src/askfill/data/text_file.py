@@ -23,9 +23,10 @@ from askfill.data.numerals import GAPS
 from askfill.data.table import Table
 from askfill.data.wording import counted
 
+_FEW_COLUMNS = 20
 _HEAD_LINES = 100
 _HEAD_CHARACTERS = 1 << 20
-_GAP_SPELLINGS = sorted({*GAPS, *(gap.upper() for gap in GAPS), "NaN", "None"})
+_GAP_SPELLINGS = {*GAPS, *(gap.upper() for gap in GAPS), "NaN", "None"}
 # Before 3.1, pandas' default parser could be wrong in a number's last digit.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
@@ -72,22 +73,22 @@ class TextFile:
     def load(self, ids: Sequence[int], numbers: Sequence[int] = ()) -> Table:
         """Read the whole file, keeping the `ids` columns as text and dropping blank lines."""
         # Not "category", which turns 007 into 7 in recent versions of pandas.
-        id_types = dict.fromkeys(ids, "object")
+        id_types = dict.fromkeys(ids, np.dtype(object))
         try:
-            frame = self._parse(id_types | dict.fromkeys(numbers, "float64"), ids)
+            frame = self._parse(id_types | dict.fromkeys(numbers, np.dtype(float)), ids)
         except InputError:
             raise
         except ValueError:
             # Decimal commas, unusual gaps or mistakes: `Table.numbers` sorts them out.
-            frame = self._parse(id_types | dict.fromkeys(numbers, "object"), ids)
+            frame = self._parse(id_types | dict.fromkeys(numbers, np.dtype(object)), ids)
         for column in ids:
             frame[column] = _cleaned_ids(frame[column])
-        if ids:
-            unnamed = frame[frame[ids[0]].isna()]
-            frame = frame.drop(unnamed.index[_blank(unnamed)]) if len(unnamed) else frame
-        else:
+        if not ids:
             # Rows go by number here, so a line of nothing but gaps is still a row.
             frame = frame.loc[[len(record.fields) > 1 for record in self.body()]]
+        elif frame[ids[0]].hasnans:
+            unnamed = frame[frame[ids[0]].isna()]
+            frame = frame.drop(unnamed.index[_blank(unnamed)])
         width = len(self.headers)
         # pandas pads short lines, so they show only as gaps in the last column.
         if frame[width - 1].hasnans or frame.iloc[:, width:].notna().any(axis=None):
@@ -112,12 +113,12 @@ class TextFile:
         first = next(self.body(), None)
         if first is None:
             return pd.DataFrame(columns=range(width)).astype(types)
-        # A table has a byte for each cell. Far fewer, and pandas' padding would fill the memory.
-        line_count = max(self.data.count(b"\n"), self.data.count(b"\r")) if width > 8 else 0
-        if width * line_count > 8 * len(self.data) + _HEAD_CHARACTERS:
-            self._refuse_ragged_lines()
-            raise InputError(f"{self.source} is mostly blank lines or columns. Remove them.")
-        gaps: dict[Any, list[str]] = {k: [""] if k in ids else _GAP_SPELLINGS for k in range(width)}
+        spellings = _GAP_SPELLINGS
+        if width > _FEW_COLUMNS:
+            self._refuse_mostly_padding(width)
+            # pandas spends time on each spelling in each column.
+            spellings = spellings & {"", *(text for record in self.head for text in record.fields)}
+        gaps: dict[Any, list[str]] = {k: [""] if k in ids else [*spellings] for k in range(width)}
         stream = io.BytesIO(self.data)
         stream.seek(sum(len(line.encode()) for line in islice(_lines(self.data), first.line - 1)))
         try:
@@ -131,6 +132,7 @@ class TextFile:
                     na_values=gaps,
                     skipinitialspace=True,
                     skip_blank_lines=False,
+                    low_memory=width <= _FEW_COLUMNS,
                     **_EXACT_FLOATS,
                 )
         except pd.errors.ParserError:
@@ -139,6 +141,13 @@ class TextFile:
                 f"{self.source} has a quote that is never closed. Close or remove it."
             ) from None
         return frame
+
+    def _refuse_mostly_padding(self, width: int) -> None:
+        """A table has a byte for each cell. With far fewer, padding lines would fill the memory."""
+        line_count = max(self.data.count(b"\n"), self.data.count(b"\r"))
+        if width * line_count > 8 * len(self.data) + _HEAD_CHARACTERS:
+            self._refuse_ragged_lines()
+            raise InputError(f"{self.source} is mostly blank lines or columns. Remove them.")
 
     def _refuse_ragged_lines(self, longest: int = MAX_COLUMNS) -> None:
         width = len(self.headers)
