@@ -1,0 +1,33 @@
+"""Tells you which cells of a table to measure next, and fills in the rest with intervals."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from askfill.core.errors import InputError
+
+if TYPE_CHECKING:
+    from askfill.api.calls import ask, fit
+    from askfill.api.model import Model
+    from askfill.data.observations import Observations
+    from askfill.data.read import read
+
+__all__ = ["InputError", "Model", "Observations", "ask", "fit", "read"]
+
+# Imported on first use, so that `askfill --help` waits for neither pandas nor numba.
+_HOMES = {
+    "Model": "api.model",
+    "Observations": "data.observations",
+    "ask": "api.calls",
+    "fit": "api.calls",
+    "read": "data.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'askfill' has no attribute {name!r}")
+    return getattr(import_module(f"askfill.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

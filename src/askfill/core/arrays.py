@@ -9,6 +9,9 @@ Positions: TypeAlias = NDArray[np.int32]
 """Row or column numbers, counted from 0."""
 
 Ints: TypeAlias = NDArray[np.int64]
+Index: TypeAlias = int | np.int64
+"""A kernel passes a constant as `np.int64`, or numba compiles the callee again for each one."""
+
 Flags: TypeAlias = NDArray[np.bool_]
 
 Floats: TypeAlias = NDArray[np.floating[Any]]

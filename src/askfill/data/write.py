@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import orjson
 import pandas as pd
 from numpy.typing import NDArray
 
@@ -46,11 +47,15 @@ def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
         raise InputError(f"Writing {path} would replace an input. Choose another name.")
 
 
-def write_table(frame: pd.DataFrame, path: PathLike | None, *, index: bool = False) -> None:
-    """Write a frame whole or not at all, with every digit that its numbers need.
+def write_table(
+    table: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike | None, *, index: bool = False
+) -> None:
+    """Write a table whole or not at all, with every digit that its numbers need.
 
     Parameters
     ----------
+    table
+        A frame, or its parts in order.
     path
         A `.csv` or `.tsv` file, with `.gz` added to compress it; None for CSV on standard output.
     index
@@ -63,8 +68,9 @@ def write_table(frame: pd.DataFrame, path: PathLike | None, *, index: bool = Fal
     '=A1,0.1
     b,
     """
+    parts = [table] if isinstance(table, pd.DataFrame) else table
     if path is None:
-        sys.stdout.writelines(_blocks(frame, ",", index))
+        sys.stdout.writelines(_text(parts, ",", index))
         return
     check_output(path)
     path = Path(path).expanduser()
@@ -76,7 +82,7 @@ def write_table(frame: pd.DataFrame, path: PathLike | None, *, index: bool = Fal
             partial.open("xb") as raw,
             gzip.GzipFile(path.name, "wb", 1, raw, mtime=0) if compress else raw as file,
         ):
-            for block in _blocks(frame, _separator(path), index):
+            for block in _text(parts, _separator(path), index):
                 file.write(block.encode())
         if target.exists():
             partial.chmod(target.stat().st_mode)
@@ -98,10 +104,16 @@ def _separator(path: Path) -> str:
     )
 
 
+def _text(parts: Iterable[pd.DataFrame], separator: str, index: bool) -> Iterator[str]:
+    for number, frame in enumerate(parts):
+        if not number:
+            corner = [_field(frame.index.name or "")] if index else []
+            yield separator.join([*corner, *_fields(frame.columns)]) + "\n"
+        yield from _blocks(frame, separator, index)
+
+
 def _blocks(frame: pd.DataFrame, separator: str, index: bool) -> Iterator[str]:
-    """The text, a block of lines at a time."""
-    corner = [_field(frame.index.name or "")] if index else []
-    yield separator.join([*corner, *_fields(frame.columns)]) + "\n"
+    """A frame's lines, a block at a time."""
     is_double = np.array([dtype == np.float64 for dtype in frame.dtypes], dtype=bool)
     doubles = frame.iloc[:, is_double].to_numpy(np.float64)
     others = {k: _fields(frame.iloc[:, k]) for k in np.flatnonzero(~is_double).tolist()}
@@ -119,7 +131,10 @@ def _blocks(frame: pd.DataFrame, separator: str, index: bool) -> Iterator[str]:
 
 
 def _numerals(numbers: NDArray[np.float64]) -> NDArray[Any]:
-    texts = np.array(list(map(repr, numbers.ravel().tolist())), dtype=object).reshape(numbers.shape)
+    # orjson finds the shortest exact spelling ten times as fast as repr.
+    listing = orjson.dumps(numbers.ravel(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    texts = np.array(listing[1:-1].split(",")[: numbers.size], dtype=object).reshape(numbers.shape)
+    texts[np.isinf(numbers)] = numbers[np.isinf(numbers)].astype(str)
     texts[np.isnan(numbers)] = ""
     return texts
 

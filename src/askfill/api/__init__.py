@@ -1,0 +1,1 @@
+"""The public calls: where ids become positions, and positions ids again."""

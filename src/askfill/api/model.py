@@ -1,0 +1,178 @@
+"""The fitted model, as users see it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from askfill.api.asking import choose_cells
+from askfill.api.table import Table
+from askfill.bayes.grids import best_gaps, estimate_grid
+from askfill.bayes.posterior import Posterior
+from askfill.core.arrays import Positions
+from askfill.core.checks import check_level, check_whole
+from askfill.core.errors import InputError
+from askfill.core.progress import progress_bar
+from askfill.core.threads import Workers
+from askfill.data.observations import Observations
+
+# Results beyond these would take over 4 GB.
+_MOST_FILLED = 500_000_000
+_MOST_RANKED = 30_000_000
+_GAPS_AT_ONCE = 250_000
+_SEEN = pd.Index(["neither", "row", "col", "both"])
+
+
+class Model:
+    """A table and what can be inferred from it. `askfill.fit` makes one."""
+
+    def __init__(self, table: Table, posterior: Posterior, seed: int, threads: int | None) -> None:
+        self._table, self._posterior, self._seed, self._threads = table, posterior, seed, threads
+
+    @property
+    def data(self) -> Observations:
+        """The observations that the model was fitted to."""
+        return self._table.data
+
+    def __repr__(self) -> str:
+        return f"<Model of {self.data.describe()}>"
+
+    def predict(self, cells: Any, *, level: float = 0.9) -> pd.DataFrame:
+        """Estimate cells, with intervals.
+
+        Parameters
+        ----------
+        cells
+            A file, a frame, or (row, col) pairs.
+        level
+            The chance that a fresh measurement lies between `lower` and `upper`.
+
+        Returns
+        -------
+        One line per cell, in the order given: `row, col, estimate, lower, upper, seen`. `seen`
+        says which of the two ids have observations: "both", "row", "col" or "neither".
+        """
+        check_level(level)
+        _, listing, rows, cols = self._table.with_cells(cells)
+        return self._frame({"row": listing.rows, "col": listing.cols}, rows, cols, level)
+
+    def predict_gaps(self, *, level: float = 0.9) -> Iterator[pd.DataFrame]:
+        """`predict` for every unmeasured cell, row by row, in frames of a bounded size."""
+        check_level(level)
+        gaps, data = self._table.gaps(), self.data
+        with progress_bar("Filling") as report:
+            for start in range(0, max(gaps.count, 1), _GAPS_AT_ONCE):
+                cells = gaps.at(np.arange(start, min(start + _GAPS_AT_ONCE, gaps.count)))
+                ids = {"row": data.row_ids.take(cells.rows), "col": data.col_ids.take(cells.cols)}
+                yield self._frame(ids, cells.rows, cells.cols, level)
+                report((start + len(cells)) / max(gaps.count, 1))
+
+    def fill(self) -> pd.DataFrame:
+        """The wide table: measured values (averaged, if repeated), and estimates in the gaps."""
+        check_fillable(self.data)
+        rows, cols = (np.arange(size, dtype=np.int32) for size in self.data.shape)
+        grid, measured = estimate_grid(self._posterior, rows, cols), self._table.measured
+        grid[measured.cells.rows, measured.cells.cols] = measured.means
+        index = self.data.row_ids.labels.rename(self.data.row_name)
+        return pd.DataFrame(grid, index, self.data.col_ids.labels, copy=False)
+
+    def top(
+        self, k: int = 10, *, rows: Any = None, lowest: bool = False, level: float = 0.9
+    ) -> pd.DataFrame:
+        """The `k` unmeasured columns with the highest, or `lowest`, estimates in each row.
+
+        Returns
+        -------
+        `row, col, rank` and then the columns of `predict`, for all rows or those in `rows`. A row
+        with fewer than `k` gaps has fewer lines.
+        """
+        check_whole("k", k, 1)
+        check_level(level)
+        table, chosen = self._table.with_rows(rows)
+        best = np.zeros((len(chosen), 0), np.int32)
+        if col_count := table.shape[1]:
+            _check_size(
+                len(chosen) * min(k, col_count), _MOST_RANKED, "Lower k, or name fewer rows"
+            )
+            with Workers(self._threads) as workers:
+                taken = table.measured.cells
+                best = best_gaps(self._posterior, chosen, col_count, taken, k, lowest, workers)
+        lines, ranks = np.nonzero(best >= 0)
+        rows, cols = chosen[lines], best[lines, ranks]
+        ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
+        return self._frame(ids, rows, cols, level)
+
+    def ask(
+        self,
+        budget: float | None = None,
+        *,
+        goal: str = "cells",
+        until: float | None = None,
+        candidates: Any = None,
+        targets: Any = None,
+        rows: Any = None,
+        per_row: int | None = None,
+        remeasure: bool = False,
+    ) -> pd.DataFrame:
+        """The cells whose measurement would lower the error most, best first.
+
+        Parameters
+        ----------
+        budget
+            How many cells, or how much cost if the candidates have a `cost` column.
+        goal
+            What should be accurate: "cells", each of the targets.
+        until
+            Stop once `expected_error` is this low. The budget is then optional.
+        candidates
+            The cells that can be measured; by default, every unmeasured one.
+        targets
+            The cells that matter; by default, the whole table.
+        rows
+            Row ids, to which both candidates and targets are narrowed.
+        per_row
+            The most picks in one row. Without a budget, every row gets that many.
+        remeasure
+            Whether candidates that are measured already may be picked.
+
+        Returns
+        -------
+        `row, col, gain, expected_error`, and `cost` if there is one. `gain` is the forecast fall in
+        the targets' summed squared error, and `expected_error` the root mean square error forecast
+        after that pick, over the targets still unmeasured.
+        """
+        return choose_cells(
+            self._table,
+            lambda: self._posterior,
+            "variance",
+            self._seed,
+            self._threads,
+            budget,
+            goal=goal,
+            until=until,
+            candidates=candidates,
+            targets=targets,
+            rows=rows,
+            per_row=per_row,
+            remeasure=remeasure,
+        )
+
+    def _frame(
+        self, ids: dict[str, Any], rows: Positions, cols: Positions, level: float
+    ) -> pd.DataFrame:
+        with Workers(self._threads) as workers:
+            prediction = self._posterior.predict(rows, cols, level, workers)
+        seen = self._posterior.rows.knows(rows) + 2 * self._posterior.cols.knows(cols)
+        return pd.DataFrame(ids | prediction._asdict() | {"seen": _SEEN.take(seen)}, copy=False)
+
+
+def check_fillable(data: Observations) -> None:
+    """Refuse at once a table whose every cell would not fit in memory."""
+    rows, cols = data.shape
+    _check_size(rows * cols, _MOST_FILLED, "Name the cells that you need (--cells), or use top")
+
+
+def _check_size(cells: int, most: int, remedy: str) -> None:
+    if cells > most:
+        raise InputError(f"That is {cells:,} cells, above the limit of {most:,}. {remedy}.")

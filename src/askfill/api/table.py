@@ -1,0 +1,77 @@
+"""A table's ids, and how the ids of a query meet them."""
+
+from __future__ import annotations
+
+import logging
+import os
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from askfill.core.arrays import Flags, Positions
+from askfill.core.cells import Measured, Shape
+from askfill.core.errors import InputError
+from askfill.data.cell_list import CellList, read_cells
+from askfill.data.ids import Ids
+from askfill.data.observations import Observations
+from askfill.data.read import read
+from askfill.data.wording import listed, quoted
+from askfill.samplers.pools import Gaps
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The user's data with its replicates merged, and its ids with any that a query has added."""
+
+    data: Observations
+    measured: Measured
+    row_ids: Ids
+    col_ids: Ids
+
+    @classmethod
+    def of(cls, source: Any) -> Table:
+        data = Observations.empty() if source is None else read(source)
+        measured = Measured.merge(data.shape, data.rows, data.cols, data.values)
+        return cls(data, measured, data.row_ids, data.col_ids)
+
+    @property
+    def shape(self) -> Shape:
+        return len(self.row_ids), len(self.col_ids)
+
+    def gaps(self, open_rows: Flags | None = None) -> Gaps:
+        """The unmeasured cells, of all rows or of some."""
+        every_row = np.ones(self.shape[0], bool)
+        return Gaps(self.shape, self.measured.cells, every_row if open_rows is None else open_rows)
+
+    def with_rows(self, rows: Any) -> tuple[Table, Positions]:
+        """This table with any new ids among `rows` added, and the distinct rows' positions."""
+        if rows is None:
+            return self, np.arange(self.shape[0], dtype=np.int32)
+        row_ids, positions = self.row_ids.extended(rows)
+        if new := row_ids.labels[self.shape[0] :].tolist():
+            log.warning("Not in %s, so taken as new rows: %s.", self.data.source, listed(new))
+        return replace(self, row_ids=row_ids), pd.unique(positions)
+
+    def with_cells(self, source: Any) -> tuple[Table, CellList, Positions, Positions]:
+        """Read some cells. Returns this table with their new ids, the list, and its positions."""
+        data = self.data
+        cells = read_cells(source, row_names=[data.row_name], col_names=[data.col_name])
+        (row_ids, rows), (col_ids, cols) = (
+            self.row_ids.extended(cells.rows),
+            self.col_ids.extended(cells.cols),
+        )
+        # Code may well ask about strangers. A whole file of them is the wrong file.
+        known = np.any(rows < data.shape[0]) or np.any(cols < data.shape[1])
+        if isinstance(source, str | os.PathLike) and len(data) and not known:
+            raise InputError(
+                f"{cells.source}: no id matches {data.source}. Its first cell is row "
+                f"{quoted(cells.rows[0])}, column {quoted(cells.cols[0])}, while the data has rows "
+                f"like {listed(data.row_ids.labels[:2].tolist())} and columns like "
+                f"{listed(data.col_ids.labels[:2].tolist())}. Check the file, how its ids are "
+                "spelled, and the order of its columns."
+            )
+        return replace(self, row_ids=row_ids, col_ids=col_ids), cells, rows, cols

@@ -1,0 +1,1 @@
+"""The default model: Bayesian matrix factorisation, fitted by blocked Gibbs sampling."""

@@ -1,0 +1,62 @@
+"""One set of coordinates for all draws, so that they can be averaged.
+
+The table ``a_i + b_j + u_i . v_j`` stays the same when the factors are shifted, stretched or
+turned and the other side undoes it. Left alone the chain wanders through those forms, and the mean
+of its draws predicts worse than the draws do.
+"""
+
+import numpy as np
+
+from askfill.core.arrays import Floats
+
+# Keeps the covariance of fewer rows than factors invertible.
+_RIDGE = 0.1
+
+
+def align(
+    rows: Floats, cols: Floats, rank: int, toward: tuple[Floats, Floats] | None
+) -> tuple[Floats, Floats]:
+    """Centre and balance the factors, then turn them toward earlier ones, all in place.
+
+    Parameters
+    ----------
+    rows, cols
+        For each side, the draws and the conditional means, shaped ``(2, count + 1, width)``. The
+        last row is the prior's: it follows the others and has no say.
+    toward
+        The rows' and the columns' vectors to turn toward, at any scale.
+
+    Returns
+    -------
+    The matrices by which the rows' and the columns' factors were multiplied.
+    """
+    factors = slice(1, rank + 1)
+    sides = (rows, cols)
+    centres, roots = [], []
+    for side in sides:
+        draws = side[0, :-1]
+        centre = np.full(len(draws), 1 / len(draws), np.float32) @ draws
+        side -= centre
+        scatter = (draws.T @ draws)[factors, factors].astype(np.float64)
+        scatter += np.eye(rank) * (_RIDGE + 1e-6 * np.trace(scatter))
+        centres.append(centre)
+        roots.append(np.linalg.cholesky(scatter / (len(draws) + 1)))
+
+    left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
+    bases = [roots[1] @ right.T / np.sqrt(strengths), roots[0] @ left / np.sqrt(strengths)]
+    overlap = bases[0].T + bases[1].T  # with nothing to turn toward, turn as little as possible
+    if toward is not None:
+        overlap = sum(
+            basis.T @ (side[1].T @ earlier)[factors, factors]
+            for basis, side, earlier in zip(bases, sides, toward, strict=True)
+        )
+    left, _, right = np.linalg.svd(overlap)
+    bases = [basis @ left @ right for basis in bases]
+
+    for side, basis, other_centre in zip(sides, bases, centres[::-1], strict=True):
+        change = np.eye(side.shape[2], dtype=np.float32)
+        change[factors, factors], change[factors, 0] = basis, other_centre[factors]
+        side[...] = side @ change
+    # The rows' biases stay centred, and the columns' carry the table's level.
+    cols[:, :, 0] += centres[0][0] + centres[1][0] + centres[0][factors] @ centres[1][factors]
+    return bases[0], bases[1]

@@ -1,0 +1,56 @@
+"""The rank and the number of sweeps that a table and an effort call for."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Effort = Literal["quick", "normal", "best"]
+
+# With the bias and the target, these fill whole vectors; ranks between them cost the same.
+_RANKS = (6, 14, 30, 62)
+MOST_RANK = 254
+
+
+class _Allowance(NamedTuple):
+    rank: int
+    features: int
+    draws_at_a_million: int
+    least_draws: int
+    most_draws: int
+
+
+_ALLOWANCES: dict[Effort, _Allowance] = {
+    "quick": _Allowance(14, 16, 4, 4, 40),
+    "normal": _Allowance(30, 64, 36, 24, 160),
+    "best": _Allowance(62, 128, 200, 100, 800),
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`draws` sweeps are averaged, after `burn_in` or more that are discarded."""
+
+    rank: int
+    features: int
+    burn_in: int
+    draws: int
+
+    @classmethod
+    def choose(
+        cls, rows: int, cols: int, cells: int, effort: Effort, rank: int | None, draws: int | None
+    ) -> "Plan":
+        """Plan for this many rows, columns and cells with observations.
+
+        The priors switch off factors that are not needed, so a rank that is too high costs only
+        time and memory. Small tables get more draws, since they are cheap and vary more.
+        """
+        allowed = _ALLOWANCES[effort]
+        if rank is None:
+            # A table seldom supports more factors than its typical row or column has cells.
+            supported = min(rows, cols, 2 * cells // (rows + cols), allowed.rank)
+            rank = next(size for size in _RANKS if size >= supported)
+            if rank < _RANKS[1] <= min(rows, cols) and rows + cols < 20_000:
+                rank = _RANKS[1]
+        if draws is None:
+            wanted = round(allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
+            draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
+        return cls(rank, allowed.features, max(draws // 4, 3), draws)

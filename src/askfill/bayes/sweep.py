@@ -1,0 +1,279 @@
+"""The half-sweep: every row of one side drawn from its Gaussian conditional.
+
+A row's vector holds its bias in place 0 and its factors after it, ``size`` numbers in all. Its
+partners (the columns it was measured on) enter as regressors x, scaled by the root of their noise
+precision, with the target y in place ``size``. One Gram product G of those lines then holds
+X'X, X'y and y'y. With the row's own noise precision t, prior precision P and prior mean m,
+
+    A = P + t X'X = L L'        mean = A^-1 (P m + t X'y)
+    draw = mean + r (mean - last draw) + sqrt(1 - r^2) L'^-1 noise
+
+Any r in [0, 1) leaves the posterior unchanged; r > 0 (Adler's over-relaxation) crosses it sooner.
+
+Eight rows are solved in step, one to a vector lane. A sweep costs about ``width**2 / 2``
+multiply-adds an observation and ``width**3 / 6`` a row.
+"""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from askfill.core.arrays import Floats, Index, Ints, Positions
+from askfill.core.kernels import aligned_zeros, kernel, step
+from askfill.core.lanes import LANES, load, root, splat, spread, store
+from askfill.core.threads import Workers
+
+# Observations gathered at a time: the buffer stays in the first-level cache.
+_GATHERED = 96
+# Single precision rounds G by about this much, relatively; adding it keeps A positive definite.
+_ROUNDING = 1e-6
+
+_QUANTILE_BITS = 12
+_quantiles = np.array(
+    [NormalDist().inv_cdf((k + 0.5) / 2**_QUANTILE_BITS) for k in range(2**_QUANTILE_BITS)]
+)
+_NORMAL = (_quantiles / _quantiles.std()).astype(np.float32)
+
+
+class Lines(NamedTuple):
+    """One side's observations, row after row."""
+
+    starts: Ints
+    partners: Positions
+    values: Floats
+    weights: Floats  # roots of relative precisions; empty when all are one
+
+
+class Conditions(NamedTuple):
+    """What a half-sweep holds fixed."""
+
+    design: Floats  # each partner's regressors and minus its bias, times its root precision
+    noise: Floats  # each row's t
+    precision: Floats  # P, before each row's own multiplier
+    tightness: Floats  # that multiplier
+    prior_means: Floats
+    key: np.uint64  # seeds the noise
+    relaxation: float  # how far a draw leans away from the one before it
+
+
+class Results(NamedTuple):
+    """What a half-sweep writes, for each row."""
+
+    draws: Floats
+    means: Floats
+    errors: Floats  # the draw's weighted sum of squared residuals
+    covariances: Floats  # A^-1 is added to these; empty to skip that
+
+
+class _Scratch(NamedTuple):
+    gathered: Floats
+    gram: Floats
+    # In the rest, the last axis runs over the eight rows of a batch.
+    grams: Floats
+    lower: Floats
+    mean: Floats
+    draw: Floats
+    noise: Floats
+    tightness: Floats
+    errors: Floats
+
+
+def half_sweep(lines: Lines, given: Conditions, results: Results, workers: Workers) -> None:
+    """Draw every row. A row's result does not depend on the thread that computes it."""
+    size, width = len(given.precision), given.design.shape[1]
+
+    def draw_share(start: int, stop: int) -> None:
+        shapes = [(_GATHERED, width), (width, width), (size + 1, size + 1, LANES)]
+        shapes += [(size, size, LANES), (size, LANES), (size, LANES)]
+        scratch = _Scratch(*(aligned_zeros(*shape) for shape in shapes), *aligned_zeros(3, LANES))
+        _draw_batches(start, stop, lines, given, results, scratch)
+
+    count = len(results.draws)
+    edges = np.minimum(np.arange(0, count + LANES, LANES), count)
+    workers.balanced(draw_share, (lines.starts[edges] + edges * width) * width**2)
+
+
+@step
+def _normal(key: np.uint64, counter: int) -> np.float32:
+    """A standard normal that depends on the key and counter alone (SplitMix64, then a quantile)."""
+    bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return _NORMAL[bits >> np.uint64(64 - _QUANTILE_BITS)]  # type: ignore[no-any-return]
+
+
+@step
+def _gather(lines: Lines, start: int, stop: int, design: Floats, size: int, out: Floats) -> None:
+    """Copy the regressors of some observations, and complete their targets."""
+    partners, values, weights = lines.partners[start:stop], lines.values[start:stop], lines.weights
+    for left in range(0, design.shape[1], LANES):
+        for t in range(stop - start):
+            store(out, (t, left), load(design, (partners[t], left)))
+    for t in range(stop - start):
+        # Place 0 is the bias's regressor, a one, so it holds the partner's scale.
+        out[t, size] += out[t, 0] * values[t]
+    if len(weights):
+        for t in range(stop - start):
+            for left in range(0, design.shape[1], LANES):
+                store(out, (t, left), load(out, (t, left)) * spread(weights, (start + t,)))
+
+
+@step
+def _add_gram(gathered: Floats, count: int, gram: Floats) -> None:
+    """Add ``gathered' gathered`` to the lower tiles of `gram`, a tile in registers at a time."""
+    for top in range(0, gathered.shape[1], LANES):
+        for left in range(0, top + 1, LANES):
+            g0, g1 = load(gram, (top, left)), load(gram, (top + 1, left))
+            g2, g3 = load(gram, (top + 2, left)), load(gram, (top + 3, left))
+            g4, g5 = load(gram, (top + 4, left)), load(gram, (top + 5, left))
+            g6, g7 = load(gram, (top + 6, left)), load(gram, (top + 7, left))
+            for t in range(count):
+                x = load(gathered, (t, left))
+                g0 += x * spread(gathered, (t, top))
+                g1 += x * spread(gathered, (t, top + 1))
+                g2 += x * spread(gathered, (t, top + 2))
+                g3 += x * spread(gathered, (t, top + 3))
+                g4 += x * spread(gathered, (t, top + 4))
+                g5 += x * spread(gathered, (t, top + 5))
+                g6 += x * spread(gathered, (t, top + 6))
+                g7 += x * spread(gathered, (t, top + 7))
+            store(gram, (top, left), g0)
+            store(gram, (top + 1, left), g1)
+            store(gram, (top + 2, left), g2)
+            store(gram, (top + 3, left), g3)
+            store(gram, (top + 4, left), g4)
+            store(gram, (top + 5, left), g5)
+            store(gram, (top + 6, left), g6)
+            store(gram, (top + 7, left), g7)
+
+
+@step
+def _factorise(prior: Floats, scratch: _Scratch) -> None:
+    """The Cholesky factors L, with the diagonal inverted."""
+    grams, lower = scratch.grams, scratch.lower
+    t, s = load(scratch.noise, (0,)), load(scratch.tightness, (0,))
+    for j in range(len(prior)):
+        known = s * spread(prior, (j, j))
+        pivot = known + t * load(grams, (j, j, 0)) * splat(1 + _ROUNDING)
+        least = pivot * splat(_ROUNDING)
+        for k in range(j):
+            pivot -= load(lower, (j, k, 0)) * load(lower, (j, k, 0))
+        inverse = splat(1) / root(pivot, least)
+        store(lower, (j, j, 0), inverse)
+        for i in range(j + 1, len(prior)):
+            entry = s * spread(prior, (i, j)) + t * load(grams, (i, j, 0))
+            for k in range(j):
+                entry -= load(lower, (i, k, 0)) * load(lower, (j, k, 0))
+            store(lower, (i, j, 0), entry * inverse)
+
+
+@step
+def _solve_lower(lower: Floats, vector: Floats, first: Index) -> None:
+    """Solve L x = vector in place, where the places before `first` are zero."""
+    for i in range(first, len(vector)):
+        entry = load(vector, (i, 0))
+        for k in range(first, i):
+            entry -= load(lower, (i, k, 0)) * load(vector, (k, 0))
+        store(vector, (i, 0), entry * load(lower, (i, i, 0)))
+
+
+@step
+def _solve_upper(lower: Floats, vector: Floats, last: Index) -> None:
+    """Solve L' x = vector in place, from the end down to place `last`."""
+    for i in range(len(vector) - 1, last - 1, -1):
+        entry = load(vector, (i, 0)) * load(lower, (i, i, 0))
+        store(vector, (i, 0), entry)
+        for k in range(last, i):
+            store(vector, (k, 0), load(vector, (k, 0)) - load(lower, (i, k, 0)) * entry)
+
+
+@step
+def _squared_error(grams: Floats, vector: Floats, out: Floats) -> None:
+    """y'y - 2 u'X'y + u'X'X u for the vector u."""
+    size = len(vector)
+    error = load(grams, (size, size, 0)) * splat(1 + _ROUNDING)
+    for i in range(size):
+        half = splat(0.5) * load(grams, (i, i, 0)) * load(vector, (i, 0))
+        half -= load(grams, (size, i, 0))
+        for k in range(i):
+            half += load(grams, (i, k, 0)) * load(vector, (k, 0))
+        error += splat(2) * half * load(vector, (i, 0))
+    store(out, (0,), error)
+
+
+@step
+def _fill_lane(lines: Lines, given: Conditions, row: int, lane: int, scratch: _Scratch) -> None:
+    """Put a row's G, noise precision and prior into its lane; the prior mean goes in `draw`."""
+    size, gram, grams = len(given.precision), scratch.gram, scratch.grams
+    for i in range(len(gram)):
+        for left in range(0, i + 1, LANES):
+            store(gram, (i, left), splat(0))
+    for start in range(lines.starts[row], lines.starts[row + 1], _GATHERED):
+        stop = min(start + _GATHERED, lines.starts[row + 1])
+        _gather(lines, start, stop, given.design, size, scratch.gathered)
+        _add_gram(scratch.gathered, stop - start, gram)
+    for i in range(size + 1):
+        for j in range(i + 1):
+            grams[i, j, lane] = gram[i, j]
+    for i in range(size):
+        scratch.draw[i, lane] = given.prior_means[row, i]
+    scratch.noise[lane], scratch.tightness[lane] = given.noise[row], given.tightness[row]
+
+
+@step
+def _solve_mean(prior: Floats, scratch: _Scratch) -> None:
+    size, mean, prior_mean = len(prior), scratch.mean, scratch.draw
+    t, s = load(scratch.noise, (0,)), load(scratch.tightness, (0,))
+    for i in range(size):
+        pull = splat(0)
+        for k in range(size):
+            pull += spread(prior, (i, k)) * load(prior_mean, (k, 0))
+        store(mean, (i, 0), s * pull + t * load(scratch.grams, (size, i, 0)))
+    _solve_lower(scratch.lower, mean, np.int64(0))
+    _solve_upper(scratch.lower, mean, np.int64(0))
+
+
+@step
+def _add_inverses(scratch: _Scratch, covariances: Floats) -> None:
+    """Add each lane's A^-1 to its matrix, a column at a time."""
+    column = scratch.draw
+    for j in range(len(column)):
+        for i in range(j, len(column)):
+            store(column, (i, 0), splat(i == j))
+        _solve_lower(scratch.lower, column, j)
+        _solve_upper(scratch.lower, column, j)
+        for lane in range(len(covariances)):
+            covariances[lane, j, j] += column[j, lane]
+            for i in range(j + 1, len(column)):
+                covariances[lane, i, j] += column[i, lane]
+                covariances[lane, j, i] += column[i, lane]
+
+
+@kernel
+def _draw_batches(
+    start: int, stop: int, lines: Lines, given: Conditions, results: Results, scratch: _Scratch
+) -> None:
+    size, mean, draw = len(given.precision), scratch.mean, scratch.draw
+    lean, fresh = np.float32(given.relaxation), np.float32(math.sqrt(1 - given.relaxation**2))
+    for first in range(start * LANES, stop * LANES, LANES):
+        count = min(LANES, len(results.draws) - first)
+        for lane in range(count):
+            _fill_lane(lines, given, first + lane, lane, scratch)
+        _factorise(given.precision, scratch)
+        _solve_mean(given.precision, scratch)
+        for i in range(size):
+            for lane in range(LANES):
+                draw[i, lane] = fresh * _normal(given.key, (first + lane) * size + i)
+        _solve_upper(scratch.lower, draw, np.int64(0))
+        for lane in range(count):
+            row = first + lane
+            for i in range(size):
+                draw[i, lane] += mean[i, lane] + lean * (mean[i, lane] - results.draws[row, i])
+                results.draws[row, i], results.means[row, i] = draw[i, lane], mean[i, lane]
+        _squared_error(scratch.grams, draw, scratch.errors)
+        for lane in range(count):
+            results.errors[first + lane] = scratch.errors[lane]
+        if len(results.covariances):
+            _add_inverses(scratch, results.covariances[first : first + count])

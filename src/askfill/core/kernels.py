@@ -1,0 +1,53 @@
+"""How every kernel is compiled, and the notice that says so on the first run."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+
+from askfill.core.arrays import Floats
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CACHE_LINE = 64
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls: it releases the GIL and is cached on disk."""
+    return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def step(function: _Function) -> _Function:
+    """Compile a function that only kernels in the same file call; it is cached inside them."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Single-precision zeros that start on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape))
+    block = np.zeros(size + _CACHE_LINE // 4, np.float32)
+    skip = -block.ctypes.data % _CACHE_LINE // 4
+    return block[skip : skip + size].reshape(shape)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    log.warning("Compiling kernels for this machine. They are cached, so later runs start at once.")
+
+
+class _CompileListener(event.Listener):
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"].py_func.__module__.startswith("askfill."):
+            _announce_compiling()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileListener())

@@ -1,0 +1,103 @@
+"""The thread pool that kernels run on.
+
+numba's own parallel layers break under ``fork`` or concurrent callers. Kernels that release the
+GIL need none of them, and a pool that lives for one call leaves nothing behind for a child process.
+"""
+
+import functools
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from askfill.core.arrays import Ints
+
+# A share smaller than this, in multiply-adds, costs more to hand over than to do.
+_LEAST_SHARE = 3_000_000
+# Several shares a thread even out the load, and let Ctrl-C in between them.
+_SHARES_PER_THREAD = 4
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any pool is open; its limit is shared by the whole process."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+
+    @functools.cached_property
+    def _controller(self) -> Any:
+        return ThreadpoolController()
+
+    def hold(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def release(self) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+_serial_blas = _SerialBlas()
+
+
+class Workers:
+    """Threads for the length of a ``with`` block. No result depends on how many there are."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self._threads = threads or available_cores()
+
+    def __enter__(self) -> Self:
+        _serial_blas.hold()
+        self._pool = ThreadPoolExecutor(self._threads, "askfill")
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+        _serial_blas.release()
+
+    def each(self, task: Callable[..., None], count: int, cost: int, *args: Any) -> None:
+        """Run ``task(start, stop, *args)`` over `count` items of `cost` multiply-adds each."""
+        shares = self._shares(count * cost)
+        self._run(task, np.arange(shares + 1) * count // shares, args)
+
+    def balanced(self, task: Callable[..., None], spent: Ints, *args: Any) -> None:
+        """Like `each`, for unequal items: ``spent[i]`` is the cost of those before item ``i``."""
+        shares = self._shares(int(spent[-1]))
+        edges = np.searchsorted(spent, np.arange(shares + 1) * spent[-1] // shares)
+        edges[-1] = len(spent) - 1
+        self._run(task, edges, args)
+
+    def _shares(self, work: int) -> int:
+        return max(1, min(work // _LEAST_SHARE, self._threads * _SHARES_PER_THREAD))
+
+    def _run(self, task: Callable[..., None], edges: Ints, args: tuple[Any, ...]) -> None:
+        # A list's iterator hands each share to one thread, and the caller takes its turn too.
+        shares = iter(list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True)))
+
+        def drain() -> None:
+            try:
+                for start, stop in shares:
+                    task(start, stop, *args)
+            finally:
+                list(shares)  # after an error or Ctrl-C, leave the others nothing to start
+
+        helpers = [self._pool.submit(drain) for _ in range(min(self._threads, len(edges) - 1) - 1)]
+        drain()
+        for helper in helpers:
+            helper.result()

@@ -1,0 +1,1 @@
+"""Judging samplers on tables whose every value is known."""

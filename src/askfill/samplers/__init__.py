@@ -1,0 +1,1 @@
+"""Ways of choosing which cells to measure next."""
