@@ -1,6 +1,6 @@
 """``python -m askfill``."""
 
-from askfill.cli.main import app
+from askfill.cli.main import run
 
 if __name__ == "__main__":
-    app(prog_name="askfill")
+    run()

@@ -11,7 +11,6 @@ import numpy as np
 from askfill.bayes.alignment import align
 from askfill.bayes.multipliers import Multipliers
 from askfill.bayes.pattern import Features, pattern_features
-from askfill.bayes.plan import Plan
 from askfill.bayes.prior import Prior
 from askfill.bayes.replicates import Replication
 from askfill.bayes.sweep import Conditions, Lines, Results, half_sweep
@@ -68,16 +67,21 @@ class Chain:
     """A chain on standardised values, whose last row and last column are empty."""
 
     def __init__(
-        self, measured: Measured, plan: Plan, rng: np.random.Generator, workers: Workers
+        self,
+        measured: Measured,
+        rank: int,
+        features: int,
+        rng: np.random.Generator,
+        workers: Workers,
     ) -> None:
         self._measured, self._rng, self._workers = measured, rng, workers
-        self.rank, self.sweeps, self.precision = plan.rank, 0, _FIRST_PRECISION
+        self.rank, self.sweeps, self.precision = rank, 0, _FIRST_PRECISION
         by_row = measured.cells.by_row(measured.shape[0])
         by_col, self._col_order = measured.cells.by_col(measured.shape[1])
-        row_features, col_features = pattern_features(by_row, by_col, plan.features, rng, workers)
+        row_features, col_features = pattern_features(by_row, by_col, features, rng, workers)
         values = measured.means.astype(np.float32)
-        self.rows = Side(by_row, values, row_features, plan.rank, rng)
-        self.cols = Side(by_col, values[self._col_order], col_features, plan.rank, rng)
+        self.rows = Side(by_row, values, row_features, rank, rng)
+        self.cols = Side(by_col, values[self._col_order], col_features, rank, rng)
         self.replication = Replication()
         if measured.has_replicates:
             self._repeated = np.flatnonzero(measured.counts > 1)
@@ -99,6 +103,14 @@ class Chain:
     def residual(self) -> float:
         """The latest mean squared residual, with the rows weighted by their precisions."""
         return float(self.cols.errors.sum() / (self.rows.noise.values @ self.rows.counts))
+
+    @property
+    def weakest_factor(self) -> float:
+        """The variance that it explains in a typical row or column, over the noise variance."""
+        factors = [side.vectors[1, :-1, 1 : self.rank + 1] for side in (self.rows, self.cols)]
+        rows, cols = (np.atleast_2d(np.cov(side.T, ddof=0)) for side in factors)
+        least = np.linalg.eigvals(rows @ cols).real.min()
+        return float(least * len(self._measured) / sum(self._measured.shape) / self.residual)
 
     def noise_variances(self) -> tuple[Floats, Floats]:
         """Expected variances by row, averaging one, and by column; a cell's is their product."""

@@ -29,6 +29,8 @@ _COVARIANCE_SWEEPS = 16
 _STILL_FALLING = 0.03
 # ...for at most this many stretches.
 _MOST_STRETCHES = 24
+# Factors that fit only noise come out ten times weaker than this.
+_CLEARLY_IN_USE = 0.2
 
 
 @dataclass(frozen=True)
@@ -66,10 +68,13 @@ def fit_bayes(
     )
     with progress_bar("Fitting") as report:
         compact = replace(standard, shape=(row_count + 1, col_count + 1), cells=Cells(rows, cols))
-        chain = Chain(compact, plan, np.random.default_rng(seed), workers)
-        _burn_in(chain, plan, report)
+        for rank in plan.ranks:
+            chain = Chain(compact, rank, plan.features, np.random.default_rng(seed), workers)
+            _burn_in(chain, plan, report)
+            if rank == plan.ranks[-1] or chain.weakest_factor < _CLEARLY_IN_USE:
+                break
         row_sums, col_sums = _average(chain, plan, report, workers)
-    log.debug("rank %d, %d sweeps, of which %d averaged", plan.rank, chain.sweeps, plan.draws)
+    log.debug("rank %d, %d sweeps, of which %d averaged", chain.rank, chain.sweeps, plan.draws)
     sides = row_sums.beliefs(row_slots), col_sums.beliefs(col_slots)
     posterior = Posterior(*sides, scaling, chain.replication, standard)
     if not standard.means.any():  # equal values: all that the means hold is Monte Carlo error

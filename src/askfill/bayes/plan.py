@@ -1,17 +1,19 @@
 """The rank and the number of sweeps that a table and an effort call for."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 Effort = Literal["quick", "normal", "best"]
 
 # With the bias and the target, these fill whole vectors; ranks between them cost the same.
-_RANKS = (6, 14, 30, 62)
+_RANKS = (6, 14, 30, 62, 126)
 MOST_RANK = 254
 
 
 class _Allowance(NamedTuple):
     rank: int
+    most_rank: int
     features: int
     draws_at_a_million: int
     least_draws: int
@@ -19,17 +21,20 @@ class _Allowance(NamedTuple):
 
 
 _ALLOWANCES: dict[Effort, _Allowance] = {
-    "quick": _Allowance(14, 16, 4, 4, 40),
-    "normal": _Allowance(30, 64, 36, 24, 160),
-    "best": _Allowance(62, 128, 200, 100, 800),
+    "quick": _Allowance(14, 14, 16, 4, 4, 40),
+    "normal": _Allowance(30, 62, 64, 36, 24, 120),
+    "best": _Allowance(62, 126, 128, 200, 100, 800),
 }
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`draws` sweeps are averaged, after `burn_in` or more that are discarded."""
+    """`draws` sweeps are averaged, after `burn_in` or more that are discarded.
 
-    rank: int
+    The first of `ranks` is tried, and the next whenever burn-in finds every factor in use.
+    """
+
+    ranks: tuple[int, ...]
     features: int
     burn_in: int
     draws: int
@@ -44,13 +49,22 @@ class Plan:
         time and memory. Small tables get more draws, since they are cheap and vary more.
         """
         allowed = _ALLOWANCES[effort]
-        if rank is None:
-            # A table seldom supports more factors than its typical row or column has cells.
-            supported = min(rows, cols, 2 * cells // (rows + cols), allowed.rank)
+        if rank is not None:
+            ranks = [rank]
+        else:
+            # Tables seldom support more factors than a quarter of their shorter side, or than
+            # their typical row or column has cells. Small ones can afford some to spare.
+            supported = min(rows // 4, cols // 4, 2 * cells // (rows + cols), allowed.rank)
             rank = next(size for size in _RANKS if size >= supported)
-            if rank < _RANKS[1] <= min(rows, cols) and rows + cols < 20_000:
+            if rank < _RANKS[1] and min(rows, cols) > 8 and rows + cols < 20_000:
                 rank = _RANKS[1]
+            ranks = [rank] + [
+                higher
+                for lower, higher in pairwise(_RANKS)
+                if rank <= lower < min(rows, cols, cells / (rows + cols))
+                and higher <= allowed.most_rank
+            ]
         if draws is None:
             wanted = round(allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
             draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
-        return cls(rank, allowed.features, max(draws // 4, 3), draws)
+        return cls(tuple(ranks), allowed.features, max(draws // 4, 3), draws)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -156,6 +158,15 @@ def demo(seed: shared.Seed = 0) -> None:
     with command():
         check_whole("seed", seed, 0, 2**32 - 1)
         run_demo(seed)
+
+
+def run() -> None:
+    """The program's entry point."""
+    # Importing pandas and numba makes many objects and little garbage. Sweeping them again and
+    # again, and once more at exit, would take a fifth of a small job's time.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    app(prog_name="askfill")
 
 
 def _given(context: typer.Context, names: tuple[str, ...]) -> dict[str, Any]:

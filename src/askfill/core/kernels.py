@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -30,7 +31,7 @@ def step(function: _Function) -> _Function:
 
 def aligned_zeros(*shape: int) -> Floats:
     """Single-precision zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     block = np.zeros(size + _CACHE_LINE // 4, np.float32)
     skip = -block.ctypes.data % _CACHE_LINE // 4
     return block[skip : skip + size].reshape(shape)

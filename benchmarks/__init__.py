@@ -1,0 +1,1 @@
+"""Measures askfill, beside its peers where it has any. Run `make bench`."""

@@ -1,0 +1,28 @@
+"""Prints the benchmark's tables as Markdown."""
+
+import argparse
+import os
+import platform
+from importlib.metadata import version
+
+from benchmarks.asking import campaigns, leftover
+from benchmarks.completion import accuracy, intervals, speed
+from benchmarks.footprint import commands, large
+
+PARTS = {f.__name__: f for f in (accuracy, speed, intervals, leftover, campaigns, commands, large)}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+parser.add_argument("--peers", required=True, help="the Python that has the peers installed")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"no such part: {', '.join(unknown)}")
+if "ASKFILL_DATA" not in os.environ:
+    parser.error("set ASKFILL_DATA to the data folder that docs/benchmarks.md describes")
+
+libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", "pandas"))
+print(
+    f"{os.cpu_count()} {platform.machine()} cores, Python {platform.python_version()}, {libraries}"
+)
+for part in arguments.parts or PARTS:
+    PARTS[part](arguments.peers)

@@ -1,0 +1,45 @@
+"""The public data sets and their splits. The peers' environment imports this too."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+RATINGS = ["ml-100k", "douban", "flixster", "yahoo-music", "ml-1m"]
+COLUMNS = ["row", "col", "value"]
+
+
+def entries_path(name):
+    return Path(os.environ["ASKFILL_DATA"]) / name / "entries.csv.gz"
+
+
+def entries(name):
+    return pd.read_csv(entries_path(name), usecols=COLUMNS, dtype={"value": float})
+
+
+def split(name):
+    """Train and test frames: the published split, or else a seeded tenth for testing."""
+    table = pd.read_csv(entries_path(name), dtype={"value": float})
+    if "split" in table:
+        is_test = table["split"].to_numpy() == "test"
+    else:
+        is_test = np.zeros(len(table), bool)
+        is_test[np.random.default_rng(0).permutation(len(table))[: len(table) // 10]] = True
+    return table.loc[~is_test, COLUMNS], table.loc[is_test, COLUMNS]
+
+
+def random_split(table, count, seed=0):
+    """`count` lines at random, and the rest."""
+    chosen = np.random.default_rng(seed).permutation(len(table)) < count
+    return table[chosen], table[~chosen]
+
+
+def jester_600():
+    """The first 600 users who rated all 100 jokes."""
+    table = entries("jester-dense")
+    return table[table["row"].isin(table["row"].unique()[:600])]
+
+
+def rmse(estimates, test):
+    return float(np.sqrt(np.mean((np.asarray(estimates) - test["value"].to_numpy()) ** 2)))
