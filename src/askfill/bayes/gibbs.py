@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 _COVARIANCE_SWEEPS = 16
 # Burn-in goes on while the noise variance falls by this share from one stretch to the next...
 _STILL_FALLING = 0.03
-# ...for at most this many stretches.
-_MOST_STRETCHES = 24
+# ...for at most this many more stretches, of three sweeps or longer.
+_MOST_STRETCHES = 20
 # Factors that fit only noise come out ten times weaker than this.
 _CLEARLY_IN_USE = 0.2
 
@@ -93,9 +93,9 @@ def _compact(positions: Positions, count: int) -> tuple[Positions, Positions, in
 
 def _burn_in(chain: Chain, plan: Plan, report: Callable[[float], None]) -> None:
     """Sweep until the noise level stops falling: tables with little noise take far longer."""
-    stretch = max(plan.burn_in // 3, 2)
+    stretch = plan.burn_in // 3
     levels: list[float] = []
-    while len(levels) < stretch * _MOST_STRETCHES:
+    while chain.sweeps < plan.burn_in + max(stretch, 3) * _MOST_STRETCHES:
         chain.sweep(warming_up=chain.sweeps < plan.burn_in // 2)
         levels.append(chain.residual)
         report(chain.sweeps / (max(chain.sweeps, plan.burn_in) + plan.draws))

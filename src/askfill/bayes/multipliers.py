@@ -8,7 +8,7 @@ from askfill.core.arrays import Floats
 # From tails as heavy as a t with five degrees of freedom, to no variation at all.
 _SHAPES = np.geomspace(2.5, 300, 12)
 # This many rows settle the shape; more would only cost time.
-_MOST_ROWS = 2000
+_MOST_ROWS = 1000
 
 
 class Multipliers:

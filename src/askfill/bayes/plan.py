@@ -21,7 +21,7 @@ class _Allowance(NamedTuple):
 
 
 _ALLOWANCES: dict[Effort, _Allowance] = {
-    "quick": _Allowance(14, 14, 16, 4, 4, 40),
+    "quick": _Allowance(14, 14, 16, 3, 3, 40),
     "normal": _Allowance(30, 62, 64, 36, 24, 120),
     "best": _Allowance(62, 126, 128, 200, 100, 800),
 }

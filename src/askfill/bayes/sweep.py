@@ -30,6 +30,8 @@ _GATHERED = 96
 # Single precision rounds G by about this much, relatively; adding it keeps A positive definite.
 _ROUNDING = 1e-6
 
+_ONE_HOT = np.eye(LANES, dtype=np.float32)
+
 _QUANTILE_BITS = 12
 _quantiles = np.array(
     [NormalDist().inv_cdf((k + 0.5) / 2**_QUANTILE_BITS) for k in range(2**_QUANTILE_BITS)]
@@ -107,13 +109,16 @@ def _normal(key: np.uint64, counter: int) -> np.float32:
 @step
 def _gather(lines: Lines, start: int, stop: int, design: Floats, size: int, out: Floats) -> None:
     """Copy the regressors of some observations, and complete their targets."""
-    partners, values, weights = lines.partners[start:stop], lines.values[start:stop], lines.weights
-    for left in range(0, design.shape[1], LANES):
-        for t in range(stop - start):
-            store(out, (t, left), load(design, (partners[t], left)))
-    for t in range(stop - start):
+    partners, values, weights = lines.partners, lines.values, lines.weights
+    last = size - size % LANES
+    target = load(_ONE_HOT, (size % LANES, 0))
+    for t in range(start, stop):
+        j = partners[np.uint64(t)]
+        for left in range(0, last, LANES):
+            store(out, (t - start, left), load(design, (j, left)))
         # Place 0 is the bias's regressor, a one, so it holds the partner's scale.
-        out[t, size] += out[t, 0] * values[t]
+        value = spread(design, (j, 0)) * spread(values, (t,))
+        store(out, (t - start, last), load(design, (j, last)) + target * value)
     if len(weights):
         for t in range(stop - start):
             for left in range(0, design.shape[1], LANES):
