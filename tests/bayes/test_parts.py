@@ -1,0 +1,76 @@
+"""The pieces around the sweep, each against a planted truth."""
+
+import numpy as np
+import pytest
+
+from askfill.bayes.alignment import align
+from askfill.bayes.multipliers import Multipliers
+from askfill.bayes.pattern import Features, pattern_features
+from askfill.bayes.prior import Prior
+from askfill.core.cells import Cells
+
+
+def table_of(rows, cols):
+    return rows[:, :1] + cols[:, 0] + rows[:, 1:] @ cols[:, 1:].T
+
+
+def test_alignment_keeps_the_table_and_undoes_any_change_of_coordinates():
+    rng = np.random.default_rng(0)
+    rows, cols = np.zeros((2, 2, 400, 8), np.float32)
+    rows[:, :, :4], cols[:, :, :4] = rng.normal(size=(2, 400, 4)) + 1
+    table = table_of(rows[0], cols[0])
+    align(rows, cols, 3, None)
+    np.testing.assert_allclose(table_of(rows[0], cols[0]), table, atol=1e-4)
+
+    earlier = rows[1].copy(), cols[1].copy()
+    basis = np.diag([2, 1, 0.5]) @ np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    rows[:, :, 1:4] = rows[:, :, 1:4] @ basis + 0.3
+    cols[:, :, 1:4] = cols[:, :, 1:4] @ np.linalg.inv(basis).T
+    cols[:, :, 0] -= 0.3 * cols[:, :, 1:4].sum(axis=2)
+    align(rows, cols, 3, earlier)
+    np.testing.assert_allclose(rows[1], earlier[0], atol=0.01)
+    np.testing.assert_allclose(cols[1], earlier[1], atol=0.01)
+
+
+@pytest.mark.parametrize(("shape", "least", "most"), [(4, 2.5, 7), (1e6, 50, 300)])
+def test_multipliers_learn_how_much_rows_differ(shape, least, most):
+    rng = np.random.default_rng(0)
+    squares = rng.chisquare(20, 900) / rng.gamma(shape, 1 / shape, 900)
+    multipliers = Multipliers(np.full(900, 20.0))
+    multipliers.draw(squares, rng)
+    assert least <= multipliers.shapes[0] - 10 <= most
+
+
+def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(3001, 22)).astype(np.float32)
+    means = features[:, :2] @ rng.normal(size=(2, 3))
+    root = np.array([[1, 0, 0], [0.5, 0.7, 0], [0, -0.4, 0.6]])
+    vectors = (means + rng.normal(size=(3001, 3)) @ root.T).astype(np.float32)
+    sources = np.array([0] * 2 + [1] * 20)
+    prior = Prior(Features(features, sources, features), np.append(np.full(3000, 50), 0), 2)
+    for _ in range(20):
+        prior.draw(vectors, False, rng)
+    np.testing.assert_allclose(np.linalg.inv(prior.precision), root @ root.T, atol=0.1)
+    # Unpenalised, 23 coefficients drawn from their posterior would leave an error of 0.1.
+    assert np.sqrt(np.mean((prior.means - means) ** 2)) < 0.085
+
+
+def features_of(mask, workers):
+    cells = Cells(*np.int32(np.nonzero(mask)))
+    groups = cells.by_row(mask.shape[0]), cells.by_col(mask.shape[1])[0]
+    return pattern_features(*groups, 16, np.random.default_rng(0), workers)
+
+
+def test_a_random_pattern_gives_no_features(workers):
+    rows, cols = features_of(np.random.default_rng(0).random((300, 200)) < 0.1, workers)
+    assert rows.values.shape == (300, 0)
+    assert cols.values.shape == (200, 0)
+
+
+def test_two_communities_show_in_the_first_feature(workers):
+    kinds = np.arange(300) % 2, np.arange(200) % 2
+    chance = np.where(kinds[0][:, None] == kinds[1], 0.25, 0.03)
+    sides = features_of(np.random.default_rng(0).random(chance.shape) < chance, workers)
+    for side, kind in zip(sides, kinds, strict=True):
+        assert abs(np.corrcoef(side.embedding[:, 0], kind)[0, 1]) > 0.9

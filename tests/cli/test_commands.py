@@ -1,0 +1,122 @@
+import contextlib
+import io
+import os
+import re
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import askfill
+from askfill.cli.main import app
+from askfill.data.synthetic import drug_screen
+from tests.planted import pairs
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    drug_screen(12, 9).sample(70, random_state=0).to_csv("screen.csv", index=False)
+    (tmp_path / "cells.csv").write_text("drug,cell_line\ndrug-2,line-3\ndrug-1,new\n")
+
+
+def run(line):
+    return CliRunner().invoke(app, line.split(), catch_exceptions=False)
+
+
+def table(line, **options):
+    result = run(line)
+    assert result.exit_code == 0, result.stderr
+    return pd.read_csv(io.StringIO(result.stdout), **options)
+
+
+def test_the_commands_give_what_the_library_gives():
+    model = askfill.fit("screen.csv", seed=3)
+    expected = {
+        "fill": next(model.predict_gaps()),
+        "fill --cells cells.csv --level 0.5": model.predict("cells.csv", level=0.5),
+        "ask -n 7 --per-row 1": model.ask(7, per_row=1),
+        "ask -n 2 --targets cells.csv": model.ask(2, targets="cells.csv"),
+        "top -k 2 --lowest --rows line-4,line-2": model.top(
+            2, rows=["line-4", "line-2"], lowest=True
+        ),
+    }
+    for line, frame in expected.items():
+        pd.testing.assert_frame_equal(
+            table(f"{line} screen.csv --seed 3"), frame, check_dtype=False
+        )
+    wide = table("fill screen.csv --wide --seed 3", index_col=0)
+    pd.testing.assert_frame_equal(wide, model.fill(), check_names=False)
+
+
+def test_a_file_gets_the_table_and_standard_error_the_notices():
+    result = run("fill screen.csv -o out.csv")
+    assert result.stdout == ""
+    assert "12 cell lines x 9 drugs, 70 values" in result.stderr
+    assert len(pd.read_csv("out.csv")) == 12 * 9 - 70
+
+
+def test_asking_before_anything_is_measured(tmp_path):
+    (tmp_path / "blank.csv").write_text("line,a,b,c\nx,,,\ny,,,\nz,,,\n")
+    assert sorted(table("ask blank.csv -n 3")["col"]) == ["a", "b", "c"]
+    (tmp_path / "offer.csv").write_text("row,col\nx,a\ny,b\n")
+    assert sorted(pairs(table("ask -n 2 --candidates offer.csv"))) == [("x", "a"), ("y", "b")]
+
+
+@pytest.mark.parametrize(
+    ("line", "content", "message"),
+    [
+        ("fill screen.csv --cells bad.csv", "row,col\nx,y\n", "bad.csv: no id matches screen.csv"),
+        ("fill bad.csv", "row,col,value\na,b,1\na,c,inf\n", "bad.csv, line 3.*inf"),
+        ("top bad.csv", "row,col,value\na,b,1\na,c,high\n", "bad.csv, line 3.*high"),
+        ("ask bad.csv -n 1", "", "bad.csv is empty"),
+        ("fill bad.csv", "line,a,b,c\nx,,,\n", "no measured values"),
+        ("ask screen.csv -n 39", "", "39 cells is above the 38 unmeasured"),
+        ("fill screen.csv --wide --cells cells.csv", "", "Choose one"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(tmp_path, line, content, message):
+    (tmp_path / "bad.csv").write_text(content)
+    result = run(f"{line} -o out.csv")
+    assert result.exit_code == 2
+    assert re.search(message, result.stderr)
+    assert sorted(os.listdir()) == ["bad.csv", "cells.csv", "screen.csv"]  # noqa: PTH208
+
+
+def test_an_input_is_not_overwritten():
+    assert "would replace an input" in run("fill screen.csv --cells cells.csv -o cells.csv").stderr
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "askfill", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Choose the cells to measure next" in done.stdout
+    assert not re.search(r"\| +(numpy|pandas|numba)$", done.stderr, re.MULTILINE)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+def test_a_terminal_gets_a_progress_bar_and_a_table_whose_ids_stay_text(tmp_path):
+    import pty
+
+    (tmp_path / "t.csv").write_text("row,col,value\n[red]x,a,1\n\x1b[2Jy,b,2\n")
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "askfill", "fill", "t.csv"]
+    with subprocess.Popen(
+        command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}
+    ):
+        os.close(theirs)
+        screen = b""
+        with contextlib.suppress(OSError):  # how Linux reports that the program has ended
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert b"Fitting" in screen
+    assert b"[red]x " in screen
+    assert b"\\x1b[2Jy" in screen
+
+
+def test_the_demo_shows_a_saving():
+    needed, spent = re.search(r"needs ([\d,]+) cells .* at ([\d,]+)\.", run("demo").stdout).groups()
+    assert int(needed.replace(",", "")) > 1.2 * int(spent.replace(",", ""))
