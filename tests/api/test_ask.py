@@ -57,6 +57,22 @@ def test_picks_serve_the_targets(model):
     assert model.ask(8, targets=targets, candidates=targets)["expected_error"].iloc[-1] == 0
 
 
+def test_picking_ends_with_the_last_target(model):
+    assert all(pairs(model.ask(5, targets=[cell])) == [cell] for cell in FREE[:20])
+
+
+def test_targets_are_found_in_a_table_too_large_to_list():
+    table = hide(low_rank(900, 600, noise=0.5), 0.95)
+    model, targets = askfill.fit(table, effort="quick"), gaps(table)[::2000]
+    anywhere, there = (model.ask(200, targets=targets, candidates=c) for c in (None, targets))
+    assert anywhere["gain"].sum() >= 0.99 * there["gain"].sum()
+
+
+def test_two_spellings_of_a_new_id_are_one_cell(model):
+    with pytest.raises(InputError, match="above the 1 unmeasured candidate"):
+        model.ask(2, candidates=[(99, 0), ("99", 0)])
+
+
 def test_until_stops_at_the_first_pick_that_reaches_it(model):
     errors = model.ask(60)["expected_error"]
     assert errors.is_monotonic_decreasing
@@ -113,7 +129,7 @@ PRICED = pd.DataFrame(FREE[:3], columns=["row", "col"]).assign(cost=2.0)
         ({"budget": -1}, "0 or more"),
         ({"budget": np.nan}, "finite"),
         ({"until": 0.001}, r"below the noise floor of 0\.\d+"),
-        ({"budget": 1, "targets": long(TABLE)}, "Every target is measured"),
+        ({"budget": 1, "targets": long(TABLE)}, "No unmeasured target"),
         ({"budget": 1, "candidates": long(TABLE)}, "No candidate is left"),
         ({"budget": 1, "goal": "hits"}, "goal must be one of cells"),
         ({"budget": 1, "method": "best"}, "method must be one of"),

@@ -55,6 +55,7 @@ def test_top_equals_sorting_the_predictions(k, lowest, scales):
     pd.testing.assert_frame_equal(top.drop(columns="rank"), expected)
     assert (top["rank"] == top.groupby("row").cumcount() + 1).all()
     assert model.top(1, rows=[9, 2])["row"].tolist() == [9, 2]
+    assert model.top(1, rows=[]).empty
 
 
 def test_every_kind_of_input_gives_the_same_fill(model):

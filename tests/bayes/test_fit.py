@@ -67,13 +67,15 @@ def test_columns_in_other_units_are_filled_as_well(clean_error, changed):
     assert gap_error((model.fill() - shifts) / scales, TRUTH, TABLE) < 1.1 * clean_error
     fresh = (TRUTH * scales + shifts)[np.isnan(TABLE)]
     assert coverage(model.predict(gaps(TABLE)), fresh) == pytest.approx(0.9, abs=0.04)
-    assert model.ask(60)["col"].nunique() > 15
+    assert (model.ask(60)["col"] == 0).sum() < 12  # by raw errors it would get all 30 gaps
 
 
-@pytest.mark.parametrize("sizes", [[60], [1e3, -1e6, 1e9], [1e300] * 5])
+@pytest.mark.parametrize(
+    "sizes", [[60], [30, 100, 500, 2500], [1e3, -1e6, 1e9], [1e300] * 5, [999] * 40]
+)
 def test_a_few_huge_outliers_do_no_harm(clean_error, sizes, caplog):
     table = TABLE.copy()
-    cells = tuple(np.argwhere(~np.isnan(TABLE))[::211][: len(sizes)].T)
+    cells = tuple(np.argwhere(~np.isnan(TABLE))[::29][: len(sizes)].T)
     table[cells] = sizes
     filled = askfill.fit(table).fill().to_numpy()
     assert gap_error(filled, TRUTH, TABLE) < 1.05 * clean_error
@@ -86,6 +88,55 @@ def test_a_block_of_hits_is_structure_and_not_outliers():
     truth[:12, :10] += 60
     table = hide(truth, 0.3)
     assert gap_error(askfill.fit(table).fill(), truth, table) < 1.3
+
+
+def test_one_line_with_many_hits_keeps_them(caplog):
+    truth = np.random.default_rng(0).normal(0, 2, (100, 60))
+    truth[5, :20] += 90
+    predicted = askfill.fit(hide(truth, 0.4)).predict([(5, j) for j in range(60)])
+    assert "left out" not in caplog.text
+    assert coverage(predicted, truth[5]) > 0.8
+
+
+def test_outliers_can_be_kept():
+    table = TABLE.copy()
+    table[0, np.flatnonzero(~np.isnan(TABLE[0]))[0]] = 1000
+    dropped, kept = (askfill.fit(table, outliers=o).predict([(0, 99)]) for o in ("drop", "keep"))
+    assert kept["upper"][0] > 5 * dropped["upper"][0]
+
+
+def test_thin_columns_in_other_units():
+    people = [
+        [170, 70, 5e4],
+        [182, 85, 61e3],
+        [165, np.nan, 43e3],
+        [np.nan, 77, 58e3],
+        [175, 72, np.nan],
+    ]
+    filled = askfill.fit(np.array(people)).fill()
+    assert 55 < filled.loc[2, 1] < 80
+    assert 165 < filled.loc[3, 0] < 185
+
+    incomes = np.full(60, np.nan)
+    incomes[:4] = 3e4, 45e3, 52e3, 9e4
+    filled = askfill.fit(np.column_stack([TABLE, incomes])).fill().to_numpy()
+    assert gap_error(filled[:, :-1], TRUTH, TABLE) < 0.25
+    assert 3e4 < np.median(filled[:, -1]) < 9e4
+
+
+@pytest.mark.parametrize("skew", [lambda z: np.exp(1.5 * z), lambda z: np.maximum(z - 1.5, 0)])
+def test_skewed_tables_stay_positive_and_near_their_range(skew):
+    for seed in range(4):
+        truth = skew(low_rank(100, 40, 3, 0.3, seed))
+        table = hide(truth, 0.6, 10 + seed)
+        model = askfill.fit(table)
+        means = np.broadcast_to(np.nanmean(table, axis=0), table.shape)
+        assert gap_error(model.fill(), truth, table) < 1.2 * gap_error(means, truth, table)
+        predicted = model.predict(gaps(table))
+        assert predicted["lower"].min() >= 0
+        np.testing.assert_allclose(
+            model.fill().to_numpy()[np.isnan(table)], predicted["estimate"], rtol=1e-3, atol=1e-3
+        )
 
 
 @pytest.mark.parametrize("scatter", [0, 0.01, 0.5])

@@ -41,6 +41,15 @@ def test_they_cover_on_tiny_tables():
     assert np.mean(rates) == pytest.approx(0.9, abs=0.05)
 
 
+def test_they_cover_when_each_column_has_its_own_unit_and_few_values():
+    rates = []
+    for seed in range(4):
+        truth = low_rank(100, 40, 3, seed=seed) * np.geomspace(1e-3, 1e3, 40)
+        table = hide(truth, 0.93, seed + 100)
+        rates.append(coverage(askfill.fit(table).predict(gaps(table)), truth[np.isnan(table)]))
+    assert np.mean(rates) == pytest.approx(0.9, abs=0.035)
+
+
 def test_they_cover_for_rows_that_the_fit_never_saw():
     truth = low_rank(400, 40, 2, noise=0.3)
     model = askfill.fit(hide(truth[:200]))

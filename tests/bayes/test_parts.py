@@ -44,6 +44,7 @@ def test_multipliers_learn_how_much_rows_differ(shape, least, most):
 def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3001, 22)).astype(np.float32)
+    features[:, 2:] /= np.sqrt(20)  # each source has about unit length
     means = features[:, :2] @ rng.normal(size=(2, 3))
     root = np.array([[1, 0, 0], [0.5, 0.7, 0], [0, -0.4, 0.6]])
     vectors = (means + rng.normal(size=(3001, 3)) @ root.T).astype(np.float32)

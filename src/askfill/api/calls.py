@@ -46,7 +46,9 @@ def fit(
     seed, threads
         One seed gives one result, whatever the threads. By default all cores are used.
     **options
-        `rank` and `draws` override what the data and `effort` would choose.
+        `rank` and `draws` override what the data and `effort` would choose. `units` ("same" or
+        "mixed") says whether the columns share a unit. `outliers="keep"` fits every value, however
+        far off the scale.
 
     Examples
     --------

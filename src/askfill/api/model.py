@@ -71,8 +71,9 @@ class Model:
     def fill(self) -> pd.DataFrame:
         """The wide table: measured values (averaged, if repeated), and estimates in the gaps."""
         check_fillable(self.data)
-        rows, cols = (np.arange(size, dtype=np.int32) for size in self.data.shape)
-        grid, measured = estimate_grid(self._posterior, rows, cols), self._table.measured
+        with Workers(self._threads) as workers:
+            grid = estimate_grid(self._posterior, self.data.shape, workers)
+        measured = self._table.measured
         grid[measured.cells.rows, measured.cells.cols] = measured.means
         index = self.data.row_ids.labels.rename(self.data.row_name)
         return pd.DataFrame(grid, index, self.data.col_ids.labels, copy=False)
@@ -101,7 +102,10 @@ class Model:
         lines, ranks = np.nonzero(best >= 0)
         rows, cols = chosen[lines], best[lines, ranks]
         ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
-        return self._frame(ids, rows, cols, level)
+        frame = self._frame(ids, rows, cols, level)
+        # Drawing wild estimates back can swap them.
+        order = np.lexsort((frame["estimate"] * (1 if lowest else -1), lines))
+        return frame.take(order).assign(rank=ranks + 1).reset_index(drop=True)
 
     def ask(
         self,
@@ -134,7 +138,8 @@ class Model:
         per_row
             The most picks in one row. Without a budget, every row gets that many.
         remeasure
-            Whether candidates that are measured already may be picked.
+            Whether candidates that are measured already may be picked, for what a replicate would
+            tell about the unmeasured targets.
 
         Returns
         -------

@@ -17,7 +17,7 @@ from askfill.data.cell_list import CellList, read_cells
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.read import read
-from askfill.data.wording import listed, quoted
+from askfill.data.wording import counted, listed, quoted
 from askfill.samplers.pools import Gaps
 
 log = logging.getLogger(__name__)
@@ -64,9 +64,14 @@ class Table:
             self.row_ids.extended(cells.rows),
             self.col_ids.extended(cells.cols),
         )
-        # Code may well ask about strangers. A whole file of them is the wrong file.
-        known = np.any(rows < data.shape[0]) or np.any(cols < data.shape[1])
-        if isinstance(source, str | os.PathLike) and len(data) and not known:
+        if isinstance(source, str | os.PathLike) and len(data):
+            self._check_match(cells, rows < data.shape[0], cols < data.shape[1])
+        return replace(self, row_ids=row_ids, col_ids=col_ids), cells, rows, cols
+
+    def _check_match(self, cells: CellList, known_rows: Flags, known_cols: Flags) -> None:
+        """Code may well ask about strangers, but a whole file of them is the wrong file."""
+        data = self.data
+        if not (known_rows.any() or known_cols.any()):
             raise InputError(
                 f"{cells.source}: no id matches {data.source}. Its first cell is row "
                 f"{quoted(cells.rows[0])}, column {quoted(cells.cols[0])}, while the data has rows "
@@ -74,4 +79,12 @@ class Table:
                 f"{listed(data.col_ids.labels[:2].tolist())}. Check the file, how its ids are "
                 "spelled, and the order of its columns."
             )
-        return replace(self, row_ids=row_ids, col_ids=col_ids), cells, rows, cols
+        for noun, labels, known in (
+            ("row", cells.rows, known_rows),
+            ("column", cells.cols, known_cols),
+        ):
+            if new := labels[~known].unique().tolist():
+                count = counted(len(new), noun)
+                log.info(
+                    "%s names %s not in %s: %s.", cells.source, count, data.source, listed(new)
+                )

@@ -27,8 +27,9 @@ _FIRST_SWEEPS = 2
 _FIRST_PRECISION = 2.0
 # Single precision cannot tell a noise variance below this share of the values' from zero.
 _LEAST_NOISE = 1e-6
-# Nor may a constant row pass for infinitely precise: it has this share of the average noise.
-_LEAST_SHARE = 0.003
+# Nor may a constant row pass for infinitely precise: it has this share of the average noise. Every
+# row gets a third of that on top, lest the factors of a sparse table take up all of its noise.
+_LEAST_SHARE = 0.03
 _NO_WEIGHTS = np.zeros(0, np.float32)
 _NO_COVARIANCES = np.zeros((0, 0, 0), np.float32)
 
@@ -144,8 +145,8 @@ class Chain:
 
     def _draw_noise(self, side: Side) -> None:
         cells = len(self._measured)
-        errors = np.maximum(side.errors, 0)
-        errors = errors + (_LEAST_NOISE + _LEAST_SHARE * errors.sum() / cells) * side.counts
+        floors = side.counts * max(_LEAST_NOISE, _LEAST_SHARE * float(side.errors.sum()) / cells)
+        errors = np.maximum(side.errors + floors / 3, floors)
         # A handful of values can be fitted exactly, which must not pass for an absence of noise.
         # This prior prevents that, and fades before it could hide that a larger table is exact.
         prior_rate = 0.5 * min(1, 20 / cells) ** 2

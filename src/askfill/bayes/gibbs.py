@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from askfill.bayes.plan import MOST_RANK, Effort, Plan
 from askfill.bayes.posterior import Beliefs, Posterior
 from askfill.bayes.replicates import Replication
 from askfill.bayes.scaling import Kind, Scaling, prepare
+from askfill.bayes.units import Units
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Cells, Measured
 from askfill.core.checks import check_choice, check_whole
@@ -41,11 +42,16 @@ class BayesOptions:
     effort: Effort = "normal"
     rank: int | None = None
     draws: int | None = None
+    units: Units | None = None
+    outliers: Literal["drop", "keep"] = "drop"
 
     def __post_init__(self) -> None:
         check_choice("effort", self.effort, get_args(Effort))
         if self.kind is not None:
             check_choice("kind", self.kind, get_args(Kind))
+        if self.units is not None:
+            check_choice("units", self.units, get_args(Units))
+        check_choice("outliers", self.outliers, ["drop", "keep"])
         if self.rank is not None:
             check_whole("rank", self.rank, 0, MOST_RANK)
         if self.draws is not None:
@@ -59,7 +65,9 @@ def fit_bayes(
     if not len(measured):
         beliefs = Beliefs.uninformed()
         return Posterior(beliefs, beliefs, Scaling.common(0.0, 1.0), Replication(), measured)
-    scaling, measured = prepare(data, measured, options.kind)
+    scaling, measured = prepare(
+        data, measured, options.kind, options.units, options.outliers == "drop"
+    )
     standard = scaling.standardise(measured)
     row_slots, rows, row_count = _compact(measured.cells.rows, measured.shape[0])
     col_slots, cols, col_count = _compact(measured.cells.cols, measured.shape[1])

@@ -7,17 +7,30 @@ import numpy as np
 
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Ints, Positions
-from askfill.core.cells import Cells
+from askfill.core.cells import Cells, Shape
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 
 _BLOCK_CELLS = 1 << 20
 
 
-def estimate_grid(posterior: Posterior, rows: Positions, cols: Positions) -> Floats:
-    """The estimate of every cell in these rows and columns, from the factors alone."""
-    left, right = posterior.factors(rows, cols)
-    return posterior.scaling.restore(left.astype(float) @ right.astype(float).T, cols)
+def estimate_grid(posterior: Posterior, shape: Shape, workers: Workers) -> Floats:
+    """Every cell's estimate, as if it were a gap."""
+    rows, cols = (np.arange(size, dtype=np.int32) for size in shape)
+    left, right = (side.astype(float) for side in posterior.factors(rows, cols))
+    grid, (least, most) = np.empty(shape), posterior.plausible
+
+    def fill_share(start: int, stop: int) -> None:
+        for block in _blocks(start, stop, len(cols)):
+            part = np.matmul(left[block], right.T, out=grid[block])
+            i, j = np.nonzero((part < least) | (part > most))
+            posterior.scaling.restore(part, cols)
+            if len(i):
+                with Workers(1) as alone:
+                    part[i, j] = posterior.predict(rows[block][i], cols[j], 0.5, alone).estimate
+
+    workers.each(fill_share, len(rows), right.size)
+    return grid
 
 
 def best_gaps(
@@ -51,7 +64,7 @@ def best_gaps(
                 cols = (chosen[:, :, None] + np.arange(depth) * bundles).reshape(len(scores), -1)
                 cols = np.take_along_axis(cols, _highest(np.take_along_axis(scores, cols, 1), k), 1)
                 best[block] = np.where(np.take_along_axis(scores, cols, 1) > -np.inf, cols, -1)
-            report(stop / len(rows))
+                report(block.stop / len(rows))
 
         workers.each(rank_share, len(rows), right.size)
     return best
@@ -64,13 +77,14 @@ def _ranking_factors(
     cols = np.arange(col_count, dtype=np.int32)
     left, right = posterior.factors(rows, cols)
     shifts, scales = posterior.scaling.at(cols)
-    right *= (scales / scales.max())[:, None]
-    right[:, -1] += (shifts - np.median(shifts)) / scales.max()
+    if len(shifts) > 1:  # in double precision, since the shifts may dwarf what tells cells apart
+        left, right = left.astype(float), right * scales[:, None]
+        right[:, -1] += shifts
     return (-left if lowest else left), right
 
 
 def _blocks(start: int, stop: int, col_count: int) -> Iterator[slice]:
-    step = max(_BLOCK_CELLS // col_count, 1)
+    step = max(_BLOCK_CELLS // max(col_count, 1), 1)
     return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
 

@@ -1,41 +1,48 @@
 """Finds the few values that are off the scale of all the others, such as slips of the keyboard.
 
 One of these would set the scale for the whole table and swamp its row and column. The rule is
-cautious, since a screen's hits and a long tail are real: it needs a clear gap in size between the
-suspects and every other value, and spares those that look like structure.
+cautious, since a long tail and a screen's hits are real: its fence moves out with the tail's own
+growth, and it spares suspects that gather in a row or column more than chance would have them.
 """
 
 import numpy as np
+from scipy.special import pdtrc
 
 from askfill.core.arrays import Flags, Floats, Ints, Positions
 
-# At most this share of the values can be outliers, or three of them in a table of twelve or more.
-_MOST_SHARE = 0.02
-# Beyond the first gap, suspects are outliers unless they cluster; beyond the second, even so.
-_GAP = 6
-_VAST_GAP = 100
+# The fence is at least this many times the 95th percentile: 14 standard deviations, if Gaussian.
+_FENCE = 7
+# Beyond this many fences, only a block of suspects across rows and columns is believed.
+_VAST = 15
+_CHANCE = 0.003
+_LEAST_VALUES = 8
 
 
-def find_outliers(rows: Positions, cols: Positions, distances: Floats) -> Ints:
-    """The indices of the outliers, given each value's distance from the centre."""
-    most = max(int(_MOST_SHARE * len(distances)), min(3, len(distances) // 4))
-    if len(distances) < 8 or np.count_nonzero(distances * _GAP >= distances.max()) > most:
+def find_outliers(rows: Positions, cols: Positions, distances: Floats, sample: Floats) -> Ints:
+    """The indices of the outliers, given each value's distance from the centre and a sample."""
+    if len(sample) < _LEAST_VALUES:
         return np.zeros(0, np.int64)
-    largest = np.argpartition(distances, -most - 1)[-most - 1 :]
-    largest = largest[np.argsort(-distances[largest], kind="stable")]
-    sizes = distances[largest]
-    # Where all the rest are equal there is no scale to be off.
-    gaps = np.flatnonzero((sizes[:-1] > _GAP * sizes[1:]) & (sizes[1:] > 0))
-    if not len(gaps):
+    # A small table may have up to three outliers, more than a twentieth of it.
+    beyond = max(len(sample) // 20, min(3, len(sample) // 6))
+    shoulder, tail = np.sort(sample)[
+        [max(len(sample) - 1 - 4 * beyond, len(sample) // 2), -1 - beyond]
+    ]
+    if not tail:  # all the rest are equal, so there is no scale to be off
         return np.zeros(0, np.int64)
-    suspects, rest = largest[: gaps[-1] + 1], sizes[gaps[-1] + 1]
-    (in_row, fills_row), (in_col, fills_col) = (_company(ids, suspects) for ids in (rows, cols))
-    clustered = in_row & in_col & (distances[suspects] < _VAST_GAP * rest)
-    return np.sort(suspects[~(clustered | fills_row | fills_col)])
+    fence = tail * np.clip(tail / max(shoulder, tail / 10), _FENCE ** (1 / 3), None) ** 3
+    suspects = np.flatnonzero(distances > fence)
+    if not len(suspects):
+        return suspects
+    in_row, in_col = _gathered(rows, suspects), _gathered(cols, suspects)
+    sizes = distances[suspects]
+    believed = np.where(sizes > _VAST * fence, in_row & in_col, in_row | in_col)
+    # Real values of some size vouch for stray ones of about that size.
+    return np.extract(sizes > 2 * sizes[believed].max(initial=0), suspects)
 
 
-def _company(ids: Positions, suspects: Ints) -> tuple[Flags, Flags]:
-    """Whether each suspect's row has others, and whether they are most of its values."""
+def _gathered(ids: Positions, suspects: Ints) -> Flags:
+    """Whether each suspect shares its row with more others than chance explains."""
     own = ids[suspects]
     together = np.bincount(own)[own]
-    return together > 1, (together > 1) & (2 * together > np.bincount(ids)[own])
+    expected = len(suspects) * np.bincount(ids)[own] / len(ids)
+    return np.asarray((together > 2) & (pdtrc(together - 1, expected) < _CHANCE))

@@ -10,7 +10,9 @@ where the trace runs over the factors alone.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,8 @@ from askfill.core.threads import Workers
 
 # Doubt about a variance, as its relative variance, at which quantiles are tabulated.
 _DOUBTS = np.linspace(0, 2, 41)
+# In standard deviations; see `Posterior.plausible`.
+_LEEWAY = 4
 # A one in the bias's lane, for a row's first vector and then for its others.
 _BIAS_LANE = np.array([np.arange(LANES) == 0, np.zeros(LANES)], np.float32)
 
@@ -103,6 +107,18 @@ class Posterior:
     replication: Replication
     measured: Measured
 
+    @cached_property
+    def plausible(self) -> tuple[float, float]:
+        """The standardised range that was measured, with a margin that is wide for few values.
+
+        A product of two poorly known factors can land anywhere. An estimate outside this range is
+        drawn back toward it, as far as its own uncertainty allows.
+        """
+        values = self.measured.means
+        least, most = float(values.min(initial=0)), float(values.max(initial=0))
+        margin = 3 * (most - least) / math.sqrt(len(values) + 1)
+        return least - margin, most + margin
+
     def moments(self, rows: Positions, cols: Positions, workers: Workers) -> Moments:
         """What the factor model says of some cells."""
         i, j = self.rows.slots_of(rows), self.cols.slots_of(cols)
@@ -120,6 +136,8 @@ class Posterior:
         """
         mean, linear, cross, noise = self.moments(rows, cols, workers)
         variance = noise + linear + cross
+        leeway = _LEEWAY * np.sqrt(linear + cross)
+        mean += np.clip(np.clip(mean, *self.plausible) - mean, -leeway, leeway)
         if self.measured.has_replicates:
             self._add_cell_effects(rows, cols, mean, variance, noise)
         doubt = self.rows.doubt[self.rows.slots_of(rows)]
@@ -127,6 +145,7 @@ class Posterior:
         freedom = 2 + 2 / np.maximum(_DOUBTS, 1e-9)
         quantiles = stdtrit(freedom, (1 + level) / 2) * np.sqrt(1 - 2 / freedom)
         reach = np.interp(doubt, _DOUBTS, quantiles) * np.sqrt(variance)
+        reach *= self.scaling.widening(cols, (1 + level) / 2)
         return Prediction(*self.scaling.restore(np.stack([mean, mean - reach, mean + reach]), cols))
 
     def factors(self, rows: Positions, cols: Positions) -> tuple[Floats, Floats]:

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import logging
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from scipy import linalg
+from scipy.special import ndtri, stdtrit
 
 from askfill.bayes.outliers import find_outliers
-from askfill.bayes.units import unlike_columns
-from askfill.core.arrays import Floats, Ints, Positions
+from askfill.bayes.units import Columns, Units, unlike_columns
+from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured
+from askfill.core.errors import InputError
 from askfill.data.observations import Observations
-from askfill.data.wording import counted, quoted
+from askfill.data.wording import counted, option, quoted
 
 Kind = Literal["number", "ordinal"]
 
 log = logging.getLogger(__name__)
 
 _SAMPLE = 20_000
+_LARGEST = 1e150
 # A rating scale has at most this many levels, each used this many times on average.
 _MOST_LEVELS, _USES = 12, 4
-# An end of the range is a limit when this many cells, and this share of them, sit exactly on it.
-_PILE, _PILE_SHARE = 4, 0.005
+# Standardised values are rounded to this, far below any noise that the sweep resolves. A scaled or
+# shifted table then gives the chain the very same numbers, and so the very same draws.
+_GRAIN = 2.0**-16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,18 +40,21 @@ class Scaling:
     ----------
     shifts, scales
         By column. The last entry serves all later columns, and may be the only one.
-    comparable
-        Whether the columns share a unit. If not, errors are counted in columns' own scales.
+    sizes
+        How many values a column's own shift and scale came from; infinite if they are shared.
+    units
+        If they are mixed, errors are counted in columns' own scales.
     """
 
     shifts: Floats
     scales: Floats
-    comparable: bool = True
+    sizes: Floats
+    units: Units = "same"
     limits: tuple[float, float] = (-np.inf, np.inf)
 
     @classmethod
     def common(cls, shift: float, scale: float) -> Scaling:
-        return cls(np.array([shift]), np.array([scale]))
+        return cls(np.array([shift]), np.array([scale]), np.array([np.inf]))
 
     def at(self, cols: Positions) -> tuple[Floats, Floats]:
         """These columns' shifts and scales, ready to broadcast."""
@@ -55,7 +64,7 @@ class Scaling:
 
     def error_scales(self, cols: Positions) -> tuple[float, Floats]:
         """The unit in which errors are added up, and each column's standardised one in it."""
-        if not self.comparable:
+        if self.units == "mixed":
             return 1.0, np.ones(len(cols))
         unit = float(np.median(self.scales))
         return unit, np.broadcast_to(self.at(cols)[1] / unit, len(cols))
@@ -63,7 +72,17 @@ class Scaling:
     def standardise(self, measured: Measured) -> Measured:
         shifts, scales = self.at(measured.cells.cols)
         scatter = measured.scatter / scales if measured.has_replicates else measured.scatter
-        return replace(measured, means=(measured.means - shifts) / scales, scatter=scatter)
+        means = measured.means - shifts
+        means /= scales * _GRAIN
+        np.rint(means, out=means)
+        means *= _GRAIN
+        return replace(measured, means=means, scatter=scatter)
+
+    def widening(self, cols: Positions, quantile: float) -> Floats:
+        """How much wider intervals are in columns whose scale came from few values."""
+        sizes, kinds = np.unique(self.sizes, return_inverse=True)
+        ratios = stdtrit(np.maximum(sizes - 1, 1), quantile) / ndtri(quantile)
+        return np.asarray(ratios * np.sqrt(1 + 1 / sizes))[kinds].take(cols, mode="clip")
 
     def restore(self, standardised: Floats, cols: Positions) -> Floats:
         """The user's values, written over standardised ones whose last axis runs over `cols`."""
@@ -73,27 +92,55 @@ class Scaling:
         return np.clip(standardised, *self.limits, out=standardised)
 
 
-def prepare(data: Observations, measured: Measured, kind: Kind | None) -> tuple[Scaling, Measured]:
+def prepare(
+    data: Observations, measured: Measured, kind: Kind | None, units: Units | None, robust: bool
+) -> tuple[Scaling, Measured]:
     """Choose the scaling, and return it with the cells that are left once outliers are out."""
     sample = _sample(data.values)
     columns = None
-    if kind != "ordinal" and not _is_rating_scale(sample):
-        columns = unlike_columns(measured.cells.cols, measured.means, data.shape[1])
+    if units == "mixed" or (kind != "ordinal" and not _is_rating_scale(sample)):
+        columns = unlike_columns(measured.cells.cols, measured.means, data.shape[1], units)
+    if robust:
+        measured = _without_outliers(data, measured, columns, float(np.median(sample)))
+    if (largest := max(measured.means.max(), -measured.means.min())) > _LARGEST:
+        raise InputError(
+            f"{data.source} has values as large as {largest:g}, whose squared errors cannot be "
+            f"held. Scale them to below {_LARGEST:g}."
+        )
     if columns is None:
-        distances = np.abs(data.values - np.median(sample))
+        scaling = Scaling.common(*_centre_and_spread(measured.means))
+    else:
+        scaling = _by_column(measured, columns)
+        log.info(
+            "Standardised %s each on its own scale.%s",
+            counted(int(columns.own.sum()), "column"),
+            " Expected errors are in standard deviations." * (columns.units == "mixed"),
+        )
+    return replace(scaling, limits=_limits(measured.means, kind)), measured
+
+
+def _without_outliers(
+    data: Observations, measured: Measured, columns: Columns | None, centre: float
+) -> Measured:
+    if columns is None:
+        distances = np.abs(data.values - centre)
     else:
         distances = np.abs(data.values - columns.centres[data.cols]) / columns.spreads[data.cols]
-    if len(outliers := find_outliers(data.rows, data.cols, distances)):
-        _announce_outliers(data, outliers)
-        kept = (np.delete(array, outliers) for array in (data.rows, data.cols, data.values))
-        measured = Measured.merge(data.shape, *kept)  # type: ignore[arg-type]
-
-    scaling = Scaling.common(*_centre_and_spread(measured.means))
-    if columns is not None:
-        scaling = _by_column(measured, scaling, columns.comparable)
-        unit = "" if columns.comparable else " Expected errors are in standard deviations."
-        log.info("The columns differ in scale, so each is standardised on its own.%s", unit)
-    return replace(scaling, limits=_limits(measured.means, kind)), measured
+    outliers = find_outliers(data.rows, data.cols, distances, _sample(distances))
+    if not len(outliers):
+        return measured
+    log.warning(
+        "%s: %s far off the scale of the rest, and left out of the fit. The first is %g, in row "
+        "%s, column %s. If that is real, add %s.",
+        data.source,
+        counted(len(outliers), "value") + (" is" if len(outliers) == 1 else " are"),
+        data.values[outliers[0]],
+        quoted(data.row_ids.labels[data.rows[outliers[0]]]),
+        quoted(data.col_ids.labels[data.cols[outliers[0]]]),
+        option("outliers", "keep"),
+    )
+    kept = np.delete(np.arange(len(data)), outliers)
+    return Measured.merge(data.shape, data.rows[kept], data.cols[kept], data.values[kept])
 
 
 def _sample(values: Floats) -> Floats:
@@ -108,56 +155,57 @@ def _is_rating_scale(sample: Floats) -> bool:
 
 
 def _centre_and_spread(values: Floats) -> tuple[float, float]:
-    least, span = values.min(), np.ptp(values)
-    if not span:  # equal values show no scale, so their size has to stand in
-        return float(least), abs(float(least)) or 1.0
-    shrunk = (values - least) / span  # whose squares can neither overflow nor vanish
-    return float(least + span * shrunk.mean()), float(span * shrunk.std(ddof=1))
+    if (
+        least := values.min()
+    ) == values.max():  # equal values show no scale, so their size has to stand in
+        return float(least), (abs(float(least)) or 1.0) / len(values)
+    centre = values.mean()
+    # BLAS rescales as it sums, so that tiny values' squares do not vanish.
+    return float(centre), float(linalg.norm(values - centre, check_finite=False)) / math.sqrt(
+        len(values) - 1
+    )
 
 
-def _by_column(measured: Measured, common: Scaling, comparable: bool) -> Scaling:
-    """Each column's mean and spread. Thin columns lean on the others, and empty ones on all."""
-    cols, count, unit = measured.cells.cols, measured.shape[1] + 1, common.scales[0]
+def _by_column(measured: Measured, columns: Columns) -> Scaling:
+    """A mean and spread for each column that needs its own, and one pair for all the others."""
+    cols, values, count = measured.cells.cols, measured.means, measured.shape[1] + 1
     sizes = np.bincount(cols, minlength=count)
+    own = np.append(columns.own, False) & (sizes > 0)
+    shift, scale = _centre_and_spread(values if own[cols].all() else values[~own[cols]])
     # Counted from one of the column's own values, so that a constant column is exactly so.
-    origins = np.full(count, common.shifts[0])
-    origins[cols] = measured.means
-    offsets = (measured.means - origins[cols]) / unit
+    origins = np.zeros(count)
+    origins[cols] = values
+    offsets = (values - origins[cols]) / scale
     means = np.bincount(cols, offsets, count) / np.maximum(sizes, 1)
     squares = np.bincount(cols, (offsets - means[cols]) ** 2, count)
-    varies = squares > 0
-    logs = np.log(squares[varies] / (sizes[varies] - 1)) / 2
-    trust = logs.var() / (logs.var() + 1 / (sizes[varies] - 1))
-    scales = np.where(sizes > 1, np.exp(logs.min()), np.exp(logs.mean()))
-    scales[varies] = np.exp(logs.mean() + trust * (logs - logs.mean()))
-    if comparable:  # magnifying a quiet column would turn its rare blips into outliers
-        scales = np.maximum(scales, np.median(scales[varies]) / 2)
-    scales[sizes == 0] = 1
-    return Scaling(origins + unit * means, unit * scales, comparable)
+    shifts, scales = origins + scale * means, scale * np.sqrt(squares / np.maximum(sizes - 1, 1))
+    varying = scales[scales > 0] if scales.any() else np.array([scale])
+    # A constant column counts as quiet, and one with a single value as wide as that is odd.
+    lonely = np.maximum(np.abs(shifts - np.median(shifts[sizes > 0])), varying.min())
+    scales = np.where(scales > 0, scales, np.where(sizes > 1, varying.min(), lonely))
+    if columns.units == "same":  # magnifying a quiet column would turn its blips into outliers
+        scales = np.maximum(scales, np.median(varying) / 2)
+    if own[cols].all():  # for columns with no values: a typical level, and the whole spread
+        shift = float(np.median(shifts[own]))
+    shifts, scales = np.where(own, shifts, shift), np.where(own, scales, scale)
+    return Scaling(shifts, scales, np.where(own, sizes, np.inf), columns.units)
 
 
 def _limits(values: Floats, kind: Kind | None) -> tuple[float, float]:
-    """The ends of a rating scale, or those that values pile up against, such as 0 or 100%."""
-    least, most = float(values.min()), float(values.max())
+    """The ends of a rating scale, or those that values crowd against, such as 0 or 100%."""
+    least, most, sample = float(values.min()), float(values.max()), _sample(values)
     if kind == "number" or least == most:
         return -np.inf, np.inf
-    if kind == "ordinal" or _is_rating_scale(_sample(values)):
+    if kind == "ordinal" or _is_rating_scale(sample):
         return least, most
-    pile = max(_PILE, _PILE_SHARE * len(values))
     return (
-        least if np.count_nonzero(values == least) >= pile else -np.inf,
-        most if np.count_nonzero(values == most) >= pile else np.inf,
+        least if _crowd(sample - least) else -np.inf,
+        most if _crowd(most - sample) else np.inf,
     )
 
 
-def _announce_outliers(data: Observations, outliers: Ints) -> None:
-    first = outliers[0]
-    log.warning(
-        "%s: %s far off the scale of the rest, and left out of the fit. The first is %g, "
-        "in row %s, column %s.",
-        data.source,
-        counted(len(outliers), "value") + (" is" if len(outliers) == 1 else " are"),
-        data.values[first],
-        quoted(data.row_ids.labels[data.rows[first]]),
-        quoted(data.col_ids.labels[data.cols[first]]),
-    )
+def _crowd(distances: Floats) -> bool:
+    """Whether values pile up on an end of their range, or fail to thin out toward it."""
+    on_it = np.count_nonzero(distances == 0)
+    near_it = np.count_nonzero(distances <= np.quantile(distances, 0.9) / 20)
+    return bool(on_it >= max(4, len(distances) / 200) or near_it >= max(10, len(distances) / 30))

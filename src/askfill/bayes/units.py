@@ -1,62 +1,79 @@
-"""Judges whether a table's columns are on one scale, from statistics that outliers cannot move."""
+"""Judges which columns need a scale of their own, by statistics that an outlier cannot move."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import chdtri
 
-from askfill.core.arrays import Floats, Positions
+from askfill.core.arrays import Flags, Floats, Ints, Positions
 from askfill.core.sparse import group
 
-# A column is judged from at least the first number of values, and at most the second.
-_LEAST, _MOST = 5, 64
-# The model's own per-column noise and heavy tails absorb spreads that differ by less than this.
-_UNLIKE_SPREADS = 4
-# Likewise its biases, for centres that lie within this many spreads of each other.
-_UNLIKE_CENTRES = 10
-# Beyond this, the columns cannot be in one unit, and their errors cannot be added up.
+Units = Literal["same", "mixed"]
+
+# A column is judged from at most this many values.
+_MOST = 64
+# Below this many, one outlier could pass for the column's spread.
+_STEADY = 5
+# The model's own column noise, biases and heavy tails absorb a column that is less than so many
+# times wider or narrower than the typical one, or less than so many typical spreads away from it.
+_WIDER, _NARROWER, _AWAY = 4, 15, 10
+# When this share of the columns are unlike the typical one, none is typical.
+_MANY = 0.25
+# Columns whose spreads differ this much are not in one unit, and their errors cannot be added up.
 _OTHER_UNITS = 30
 
 
 class Columns(NamedTuple):
-    """Each column's robust centre and spread, and whether the columns share a unit."""
+    """Which columns get their own scale, each one's robust centre and spread, and their units."""
 
+    own: Flags
     centres: Floats
     spreads: Floats
-    comparable: bool
+    units: Units
 
 
-def unlike_columns(cols: Positions, values: Floats, count: int) -> Columns | None:
-    """The columns' own scales if they need them, or None if one scale serves them all."""
-    groups, order = group(cols, cols, count)
-    sizes = groups.sizes
-    judged = np.flatnonzero(sizes >= _LEAST)
-    if len(judged) < max(2, np.count_nonzero(sizes) / 2):
+def unlike_columns(
+    cols: Positions, values: Floats, count: int, units: Units | None
+) -> Columns | None:
+    """The columns' own scales, or None if one scale serves them all."""
+    sizes, centres, spreads = _robust_statistics(cols, values, count)
+    varies, steady = spreads > 0, sizes >= _STEADY
+    if not varies.any():
         return None
-    taken = np.minimum(sizes[judged], _MOST)[:, None]
-    steps = np.arange(taken.max())
-    places = groups.starts[judged, None] + steps % taken * sizes[judged, None] // taken
-    sample = np.where(steps < taken, values[order[places]], np.inf)
-    centres = _quantile(sample, taken, 0.5)
-    # Four in five Gaussian values lie within 1.28 standard deviations.
-    spreads = _quantile(np.abs(sample - centres[:, None]), taken, 0.8) / 1.28
-    varies = spreads > 0
-    if varies.sum() < 2:
-        return None
-
+    centre, typical = np.median(centres[sizes > 0]), np.median(spreads[varies])
     # Bounds that hold for all columns at once. A quantile is worth about half its sample.
-    freedom, chance = (taken[varies, 0] - 1) / 2, 0.05 / varies.sum()
-    at_least = spreads[varies] * np.sqrt(freedom / chdtri(freedom, chance))
-    at_most = spreads[varies] * np.sqrt(freedom / chdtri(freedom, 1 - chance))
-    ratio, typical = at_least.max() / at_most.min(), np.median(spreads[varies])
-    if ratio < _UNLIKE_SPREADS and np.ptp(centres) < _UNLIKE_CENTRES * typical:
+    freedom, chance = np.arange(-1, _MOST).clip(1) / 2, 0.05 / varies.sum()
+    at_least = spreads * np.sqrt(freedom / chdtri(freedom, chance))[sizes]
+    at_most = spreads * np.sqrt(freedom / chdtri(freedom, 1 - chance))[sizes]
+    away = np.abs(centres - centre) > _AWAY * typical
+    own = (sizes > 1) & away | steady & (at_least > _WIDER * typical)
+    own |= varies & (at_most < typical / _NARROWER)
+    if units == "mixed" or own.sum() >= _MANY * np.count_nonzero(sizes > 1):
+        own = sizes > 0
+    if not own.any():
         return None
-    columns = Columns(np.zeros(count), np.full(count, np.inf), bool(ratio < _OTHER_UNITS))
-    columns.centres[judged], columns.spreads[judged[varies]] = centres, spreads[varies]
-    return columns
+    if units is None:
+        judged = varies & (steady | own)
+        widest = max(at_least[judged].max(initial=0), typical)
+        narrowest = min(at_most[judged].min(initial=np.inf), typical)
+        units = "mixed" if widest > _OTHER_UNITS * narrowest else "same"
+    spreads = np.where(own, np.where(varies & steady, spreads, np.inf), typical)
+    if units == "same":
+        spreads = np.maximum(spreads, typical)
+    return Columns(own, np.where(own, centres, centre), spreads, units)
 
 
-def _quantile(sample: Floats, taken: Floats, share: float) -> Floats:
-    """The value at or below this share of each line, whose first `taken` places are in use."""
-    places = ((taken - 1) * share).astype(np.int64)
-    return np.take_along_axis(np.sort(sample, axis=1), places, axis=1)[:, 0]
+def _robust_statistics(cols: Positions, values: Floats, count: int) -> tuple[Ints, Floats, Floats]:
+    """For each column: how many values it is judged from, their centre, and their spread."""
+    groups, order = group(cols, cols, count)
+    sizes = np.minimum(groups.sizes, _MOST)
+    centres, spreads = np.zeros((2, count))
+    for size in np.unique(sizes[sizes > 0]):
+        these = np.flatnonzero(sizes == size)
+        places = groups.starts[these, None] + np.arange(size) * groups.sizes[these, None] // size
+        sample = np.sort(values[order[places]], axis=1)
+        centres[these] = sample[:, (size - 1) // 2]
+        distances = np.sort(np.abs(sample - centres[these, None]), axis=1)
+        # Four in five Gaussian values lie within 1.28 standard deviations.
+        spreads[these] = distances[:, min(max((size - 1) * 4 // 5, 1), size - 1)] / 1.28
+    return sizes, centres, spreads

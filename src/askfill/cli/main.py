@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from askfill.data.observations import Observations
 
 _READING = ("row", "col", "value", "time", "layout", "missing")
-_FITTING = ("effort", "kind", "rank", "seed", "threads")
+_FITTING = ("effort", "kind", "units", "outliers", "rank", "seed", "threads")
 _FILES = ("data", "cells", "candidates", "targets")
 
 app = typer.Typer(
@@ -53,6 +53,8 @@ def fill(
     missing: shared.Missing = None,
     effort: shared.Effort = "normal",
     kind: shared.Kind = None,
+    units: shared.Units = None,
+    outliers: shared.Outliers = "drop",
     rank: shared.Rank = None,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,
@@ -108,6 +110,8 @@ def ask(
     missing: shared.Missing = None,
     effort: shared.Effort = "normal",
     kind: shared.Kind = None,
+    units: shared.Units = None,
+    outliers: shared.Outliers = "drop",
     rank: shared.Rank = None,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,
@@ -138,6 +142,8 @@ def top(
     missing: shared.Missing = None,
     effort: shared.Effort = "normal",
     kind: shared.Kind = None,
+    units: shared.Units = None,
+    outliers: shared.Outliers = "drop",
     rank: shared.Rank = None,
     seed: shared.Seed = 0,
     threads: shared.Threads = None,

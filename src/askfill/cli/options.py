@@ -32,6 +32,12 @@ Kind = Annotated[
     str | None,
     Option(metavar="number|ordinal", help="Ordinal keeps estimates within the range seen."),
 ]
+Units = Annotated[
+    str | None, Option(metavar="same|mixed", help="Whether the columns share a unit.")
+]
+Outliers = Annotated[
+    str, Option(metavar="drop|keep", help="What to do with a few values far off the scale.")
+]
 Rank = Annotated[int | None, Option(help="The number of factors; by default from the data.")]
 Seed = Annotated[int, Option(help="One seed gives one result.")]
 Threads = Annotated[int | None, Option(help="By default, one for each core.")]

@@ -65,6 +65,9 @@ class Ids:
         if codes.min() < 0:
             place = unknown[codes.argmin()]
             raise InputError(f"The id at position {place} is missing. Fill it in or leave it out.")
+        if new.dtype == object:  # 7 and "7" are one id, under its first spelling
+            same, _ = pd.factorize(np.array([_spellings(label)[0] for label in new], dtype=object))
+            codes, new = same[codes].astype(np.int32), new[np.unique(same, return_index=True)[1]]
         positions[unknown] = codes + len(self)
         if not len(self):
             return Ids(new), positions

@@ -31,7 +31,7 @@ class Forecast:
     """
 
     def __init__(self, posterior: Posterior, targets: Pool, workers: Workers) -> None:
-        self._posterior, self._targets, self._workers = posterior, targets, workers
+        self._posterior, self.targets, self._workers = posterior, targets, workers
         every_row, every_col = (np.arange(size, dtype=np.int32) for size in targets.shape)
         self.unit, scales = posterior.scaling.error_scales(every_col)
         self._weights = scales**2
@@ -46,7 +46,7 @@ class Forecast:
 
     def candidates(self, cells: Cells) -> Candidates:
         moments = self._posterior.moments(cells.rows, cells.cols, self._workers)
-        own = self._weights[cells.cols] * self._targets.holds(cells)
+        own = self._weights[cells.cols] * self.targets.holds(cells)
         return Candidates(cells.rows, cells.cols, moments.noise + moments.cross, own)
 
     def gains(self, cells: Candidates) -> Floats:
@@ -67,7 +67,7 @@ class Forecast:
 
     def _add(self, cells: Cells, sign: int) -> None:
         """Count some cells as targets, or with a negative sign stop counting them."""
-        by_row, (by_col, _) = cells.by_row(self._targets.shape[0]), cells.by_col(len(self._weights))
+        by_row, (by_col, _) = cells.by_row(self.targets.shape[0]), cells.by_col(len(self._weights))
         add_outer_products(by_row, self._weighted_cols(), sign, self.rows.demand, self._workers)
         add_outer_products(by_col, self.rows.regressors, sign, self.cols.demand, self._workers)
         _, linear, cross, noise = self._posterior.moments(cells.rows, cells.cols, self._workers)

@@ -113,20 +113,21 @@ def pick(
     size: int,
     spendable: float,
     cheapest: float,
+    targets: int,
     excess: float,
     allowed: float,
     work: Floats,
     chosen: Ints,
     gains: Floats,
 ) -> tuple[int, int, float]:
-    """Pick until `chosen` is full, nothing more can be paid for, or the error is low enough.
+    """Pick until `chosen` is full, nothing more can be paid for, or the targets are served.
 
     Gains mostly fall as picks are made, so only the heap's top is brought up to date: it is taken
     if it is still the top. `excess` is the summed squared error above that which is `allowed` for
     each target. Returns the number of picks, the heap's new size and what is left to spend.
     """
     count = 0
-    while size and count < len(chosen) and spendable >= cheapest and excess > 0:
+    while size and count < len(chosen) and spendable >= cheapest and targets and excess > 0:
         t = queue.order[0]
         i, j, own = np.int64(cells.rows[t]), np.int64(cells.cols[t]), cells.own[t]
         if room[i] and cost[t] <= spendable:
@@ -139,6 +140,7 @@ def pick(
             if own:
                 _subtract_outer(rows.demand, i, cols.regressors, j, own)
                 _subtract_outer(cols.demand, j, rows.regressors, i, own)
+                targets -= 1
                 excess += allowed
             chosen[count], gains[count] = t, gain
             count += 1

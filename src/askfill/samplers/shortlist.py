@@ -26,10 +26,14 @@ def shortlist(gaps: Gaps, forecast: Forecast, rng: np.random.Generator) -> Liste
     cols = rng.permutation(gaps.shape[1]).astype(np.int32)
     row_gains = _gains(forecast, rows[:, None], cols[:_PROBES])
     col_gains = _gains(forecast, rows[:_PROBES], cols[:, None])
-    anywhere = gaps.sample(_AT_RANDOM, rng).cells
+    parts = [
+        Cells(_favouring(rows, row_gains, rng), _favouring(cols, col_gains, rng)),
+        gaps.sample(_AT_RANDOM, rng).cells,
+    ]
+    if isinstance(forecast.targets, Listed):  # a target has a gain of its own, which no rank shows
+        parts.append(forecast.targets.cells)
     cells = Cells.of(
-        np.append(_favouring(rows, row_gains, rng), anywhere.rows),
-        np.append(_favouring(cols, col_gains, rng), anywhere.cols),
+        np.concatenate([part.rows for part in parts]), np.concatenate([part.cols for part in parts])
     )
     return Listed(gaps.shape, cells.where(gaps.holds(cells)))
 

@@ -28,13 +28,17 @@ def variance_picks(request: Request, posterior: Posterior, workers: Workers) -> 
     square error over the targets still unmeasured, both after the picks before it.
     """
     if not request.targets.count:
-        raise InputError("Every target is measured already, so there is nothing to gain.")
+        raise InputError("No unmeasured target is left in these rows, so there is nothing to gain.")
     forecast = Forecast(posterior, request.targets, workers)
     if request.until is not None:
         _check_until(request.until, posterior, forecast)
     chooser = _Greedy(forecast, request.until, np.random.default_rng(request.seed))
     picks = choose_in_rounds(request, chooser)
-    if request.until is not None and not chooser.satisfied:
+    if not forecast.totals.count:
+        log.info("These picks include every target, so no more are needed.")
+    elif chooser.satisfied and not len(picks):
+        log.info("The expected error is that low already.")
+    elif request.until is not None and not chooser.satisfied:
         log.warning("The budget or the candidates ran out above an error of %g.", request.until)
     return picks
 
@@ -48,8 +52,9 @@ def _check_until(until: float, posterior: Posterior, forecast: Forecast) -> None
     floor = forecast.unit * np.sqrt(forecast.totals.noise / forecast.totals.count)
     if until < floor:
         raise InputError(
-            f"An error of {until:g} is below the noise floor of {floor:.4g}, which no amount of "
-            'measuring other cells can get under. Choose a higher "until".'
+            f"An error of {until:g} is below the noise floor of {floor:.4g}: the part of the "
+            "targets' error that the model now puts down to noise. More data may lower it. Choose "
+            'a higher "until", or a budget.'
         )
 
 
@@ -62,14 +67,14 @@ class _Greedy:
 
     @property
     def satisfied(self) -> bool:
-        return self._excess <= 0
+        return not self._forecast.totals.count or self._excess <= 0
 
     @property
     def _excess(self) -> float:
         totals = self._forecast.totals
         if self._until is None:
             return np.inf
-        return float(totals.error - self._allowed * totals.count) if totals.count else 0.0
+        return float(totals.error - self._allowed * totals.count)
 
     def shortlist(self, gaps: Gaps) -> Listed:
         return shortlist(gaps, self._forecast, self._rng)
@@ -85,7 +90,14 @@ class _Greedy:
         size, cheapest, parts = pool.count, float(cost.min(initial=np.inf)), list[Picks]()
         while not parts or len(parts[-1]) == _PICKS_AT_ONCE:
             chosen, gains = np.empty(_PICKS_AT_ONCE, np.int64), np.empty(_PICKS_AT_ONCE)
-            limits = size, float(spendable), cheapest, self._excess, self._allowed
+            limits = (
+                size,
+                float(spendable),
+                cheapest,
+                int(forecast.totals.count),
+                self._excess,
+                self._allowed,
+            )
             count, size, spendable = pick(*state, *limits, forecast.workspace(), chosen, gains)
             chosen = chosen[:count]
             figures = self._record(gains[:count], cells.own[chosen])
