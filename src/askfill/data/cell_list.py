@@ -84,7 +84,7 @@ def read_cells(
 def _opened(source: Any, names: Sequence[str]) -> Source:
     if isinstance(source, str | os.PathLike):
         file = TextFile.open(Path(source).expanduser())
-        return file if _has_header(file, names) else file.without_header()
+        return file if has_header(file, names) else file.without_header()
     if not isinstance(source, pd.DataFrame):
         return FrameSource(_frame_of_pairs(source), _IN_MEMORY)
     if source.shape == (0, 0):
@@ -92,7 +92,8 @@ def _opened(source: Any, names: Sequence[str]) -> Source:
     return FrameSource(FrameSource.of(source, names).frame, _IN_MEMORY)
 
 
-def _has_header(file: TextFile, names: Sequence[str]) -> bool:
+def has_header(file: TextFile, names: Sequence[str]) -> bool:
+    """Whether a file of id pairs starts with a header, which may use `names` or the usual words."""
     columns = list(zip(*(record.fields[: len(file.headers)] for record in file.head), strict=False))
     known = [
         bool(role_of(header)) or names_ids(header) or simplified(header) in map(simplified, names)
