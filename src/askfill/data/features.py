@@ -155,14 +155,18 @@ def _has_header(file: TextFile) -> bool:
     if names_ids(corner) or (ids and all(numbered[1:]) and not numbered[0]):
         return True
     pairs = list(zip(names, columns, strict=True))
-    above_numbers = [name for name, rest in pairs if rest and all(map(is_value, rest))]
-    if numbered[0] or any(name in rest for name, rest in pairs if not is_value(name)):
+    if any(name in rest for name, rest in pairs if not is_value(name)):
         return False
+    named = [
+        not is_value(name)
+        for name, rest in pairs
+        if all(map(is_value, rest)) and any(map(is_number, rest))
+    ]
+    if numbered[0]:
+        return bool(named) and all(named)
     # Embeddings often have their columns numbered.
-    counts_up = len(names) > 2 and names in (
-        [str(k + start) for k in range(len(names))] for start in (0, 1)
-    )
-    return counts_up or not above_numbers or not all(map(is_value, above_numbers))
+    counts_up = any(names == [str(k + start) for k in range(len(names))] for start in (0, 1))
+    return any(named) or not named or (counts_up and len(names) > 2)
 
 
 def _entries(table: Table, column: int, *, typed: bool) -> NDArray[Any]:
@@ -174,7 +178,7 @@ def _entries(table: Table, column: int, *, typed: bool) -> NDArray[Any]:
     if entries.dtype.kind in "biuf":
         return table.numbers([column]).ravel()
     if entries.dtype.kind in "mM":
-        return ((entries - entries.min()) / pd.Timedelta(days=1)).to_numpy(np.float64)
+        return np.asarray((entries - entries.min()) / pd.Timedelta(days=1), np.float64)
     try:
         codes, levels = encode(as_labels(entries))
     except TypeError:

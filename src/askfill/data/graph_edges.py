@@ -1,8 +1,10 @@
 """Edge tables: which columns hold an edge's two ends and its weight."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +16,7 @@ from askfill.core.errors import InputError
 from askfill.data.cell_list import has_header
 from askfill.data.ids import Ids, as_labels
 from askfill.data.long import Source
-from askfill.data.numerals import is_value
+from askfill.data.numerals import is_number, is_value
 from askfill.data.roles import role_of, simplified
 from askfill.data.table import FrameSource, Table
 from askfill.data.text_file import TextFile
@@ -30,6 +32,9 @@ _HEADERS = {
     "distance": "dist|distance|dissimilarity|length|cost",
     "aside": "type|label|kind|relation|interaction",
 }
+_PAIR = re.compile(r"(\D+)1\|\1[2]|(\D{2,})a\|\2b", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
 
 
 class Edges(NamedTuple):
@@ -58,8 +63,7 @@ def read_edges(source: Any) -> Edges:
 
 def _opened(source: Any) -> Source:
     if isinstance(source, str | os.PathLike):
-        file = TextFile.open(Path(source).expanduser())
-        return file if _has_header(file) else file.without_header()
+        return _with_header(TextFile.open(Path(source).expanduser()))
     if not isinstance(source, pd.DataFrame):
         return FrameSource(_frame_of_tuples(source), _IN_MEMORY)
     if source.shape == (0, 0):
@@ -74,15 +78,33 @@ def _role(header: str) -> str | None:
     return next(found, "aside" if role_of(header) in ("time", "aside") and word != "id" else None)
 
 
-def _has_header(file: TextFile) -> bool:
-    if len(file.headers) == 3 and file.headers[2] and is_value(file.headers[2]):
-        return False
-    names = [header for header in file.headers if _role(header)]
+def _with_header(file: TextFile) -> TextFile:
+    """The file with the header that it has, if it has one."""
+    for k, record in enumerate(file.head):
+        # A title with a separator in it is as wide as a table of two columns.
+        if {"source", "target"} <= set(map(_role, record.fields)):
+            if any(is_number(field) for above in file.head[:k] for field in above.fields):
+                break
+            headers = [field.strip() for field in record.fields[: record.reach]]
+            return replace(file, headers=headers, head=file.head[k:])
+    first = file.headers
+    if len(first) == 3 and is_value(first[2]):
+        return file.without_header()
     # "node1, node2" is a header, unless the ids under it are node3 and so on.
-    stems = [re.sub(r"\d+", "#", "".join(record.fields[:2])) for record in file.head]
-    if re.fullmatch(r"(\D+)1\W*\1[2]", " ".join(file.headers[:2])) and stems[0] not in stems[1:]:
-        return True
-    return has_header(file, names)
+    shapes = [re.sub(r"\d+", "#", "".join(record.fields[:2])) for record in file.head]
+    is_pair = _PAIR.fullmatch("|".join(first[:2])) and shapes[0] not in shapes[1:]
+    if is_pair or has_header(file, [header for header in first if _role(header)]):
+        return file
+    if not re.search(r"\d", "".join(first)):
+        below = {field.strip() for record in file.head[1:] for field in record.fields}
+        if below.isdisjoint(first):
+            log.warning(
+                '%s: the first line, %s, is read as an edge. If it is a header, use "source" and '
+                '"target".',
+                file.source,
+                listed(first),
+            )
+    return file.without_header()
 
 
 def _frame_of_tuples(source: Any) -> pd.DataFrame:

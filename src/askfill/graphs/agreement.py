@@ -93,7 +93,7 @@ def observation_graph(
 def _among_least(scores: Floats | Positions, count: int) -> Flags:
     """Which scores are among the `count` least, or tie with one that is."""
     last = min(count, len(scores)) - 1
-    return np.less_equal(scores, np.partition(scores, last)[last])
+    return np.asarray(scores <= np.partition(scores, last)[last])
 
 
 @kernel
