@@ -77,6 +77,17 @@ def test_the_types_of_a_frame_are_kept():
     np.testing.assert_array_equal(features.numbers, [[2, 1], [np.nan, 0], [0, 1]])
 
 
+def test_a_line_of_totals_is_skipped(saved, caplog):
+    assert_people(saved("id,age,job\n1,31.5,cook\n2,,vet\n3,40,cook\nTotal,71.5,\n"))
+    assert 'skipped the last line, "Total"' in caplog.text
+
+
+def test_ids_in_a_later_column_are_announced(saved, caplog):
+    read_features(saved("age,user\n31,ann\n40,bob\n"))
+    read_features(pd.DataFrame({"age": [31.5, 40], "user": ["ann", "bob"]}))
+    assert caplog.text.count('If they are in "user", put that column first') == 2
+
+
 def test_a_word_among_numbers_is_announced(saved, caplog):
     features = read_features(saved("id,age\na,31\nb,4O\nc,50\nd,31\n"))
     assert features.categories.tolist() == [[0], [1], [2], [0]]

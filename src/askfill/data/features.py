@@ -19,7 +19,10 @@ from askfill.data.numerals import GAPS, is_fraction, is_number, is_value
 from askfill.data.roles import is_unnamed, names_ids
 from askfill.data.table import FrameSource, Table
 from askfill.data.text_file import TextFile
+from askfill.data.wide import without_summary
 from askfill.data.wording import quoted
+
+_INDEX = "index"
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +68,7 @@ def read_features(source: Any) -> Features:
     table, id_column = _load(source)
     if len(table.headers) <= id_column + 1:
         raise InputError(f"{table.source} has no features. Add a column after the ids.")
+    _announce_other_ids(table, id_column)
     ids, positions = table.ids(id_column)
     _, firsts = np.unique(positions, return_index=True)
     numbers: list[NDArray[Any]] = []
@@ -109,7 +113,7 @@ def _load(source: Any) -> tuple[Table, int]:
         return opened.load([0]), _id_column(opened.headers, opened.frame.iloc[:, 0])
     frame = opened.frame.set_axis(range(1, len(opened.headers) + 1), axis=1)
     frame.insert(0, 0, as_labels(frame.index))
-    return Table(opened.source, [str(frame.index.name or "index"), *opened.headers], frame), 0
+    return Table(opened.source, [str(frame.index.name or _INDEX), *opened.headers], frame), 0
 
 
 def _starts_with_ids(source: FrameSource) -> bool:
@@ -126,6 +130,19 @@ def _id_column(headers: list[str], first: Any) -> int:
     return int(before_ids and all(str(entry).strip().isdecimal() for entry in first))
 
 
+def _announce_other_ids(table: Table, id_column: int) -> None:
+    """Say so if a later column looks more like the ids than the one that is taken for them."""
+    taken = table.headers[id_column]
+    if names_ids(taken) and taken != _INDEX:
+        return
+    for column, header in enumerate(table.headers):
+        named = names_ids(header) and not is_unnamed(header) and "name" not in header.lower()
+        if column > id_column and named and table.column(column).astype(str).is_unique:
+            message = "%s: the ids are taken from %s. If they are in %s, put that column first."
+            log.warning(message, table.source, quoted(taken), quoted(header))
+            return
+
+
 def _load_file(file: TextFile) -> tuple[Table, int]:
     if not _has_header(file):
         file = file.without_header()
@@ -140,6 +157,9 @@ def _load_file(file: TextFile) -> tuple[Table, int]:
     table = file.load(sorted({*range(len(below))} - {*numeric}), numeric)
     if table.frame.empty:
         raise InputError(f"{file.source} has a header but no lines. Add a line for each id.")
+    table, notes = without_summary(table, id_column)
+    for note in notes:
+        log.warning("%s: %s.", file.source, note)
     return table, id_column
 
 

@@ -30,7 +30,7 @@ _HEADERS = {
     "target": "(target|tgt|dst|dest|destination|to|followee|trustee|friend|neighbou?r)(node)?(id)?",
     "weight": "(edge)?weights?|similarity|strength|affinity",
     "distance": "dist|distance|dissimilarity|length|cost",
-    "aside": "type|label|kind|relation|interaction",
+    "aside": "type|label|kind|relation|interaction|remarks?|description",
 }
 _PAIR = re.compile(r"(\D+)1\|\1[2]|(\D{2,})a\|\2b", re.IGNORECASE)
 

@@ -21,15 +21,13 @@ def read_wide(source: Source, id_column: int | None, gaps: Gaps) -> Observations
     """Read a wide table, whose row ids are in `id_column` or else are its index."""
     columns = [k for k in range(len(source.headers)) if k != id_column]
     table = source.load([] if id_column is None else [id_column], columns)
-    notes = []
+    notes: list[str] = []
     if isinstance(source, TextFile):
         if table.frame.empty:
             raise InputError(f"{source.source} has a header but no lines. Add a line for each row.")
         col_labels = pd.Index(source.headers) if source.has_header else table.frame.columns
-        last_id = "" if id_column is None else str(table.column(id_column).iloc[-1])
-        if simplified(last_id) in _SUMMARIES and len(table.frame) > 1:
-            table = replace(table, frame=table.frame.iloc[:-1])
-            notes.append(f"skipped the last line, {quoted(last_id)}")
+        if id_column is not None:
+            table, notes = without_summary(table, id_column)
     else:
         col_labels = as_labels(table.frame.columns)
     col_labels = col_labels[columns]
@@ -54,6 +52,16 @@ def read_wide(source: Source, id_column: int | None, gaps: Gaps) -> Observations
         source=table.source,
         notes=tuple(notes),
     )
+
+
+def without_summary(table: Table, id_column: int) -> tuple[Table, list[str]]:
+    """A file's table without a last line of totals, and a note if it had one."""
+    last_id = str(table.column(id_column).iloc[-1])
+    if simplified(last_id) not in _SUMMARIES or len(table.frame) == 1:
+        return table, []
+    return replace(table, frame=table.frame.iloc[:-1]), [
+        f"skipped the last line, {quoted(last_id)}"
+    ]
 
 
 def _row_ids(table: Table, id_column: int | None) -> tuple[Ids, str]:
