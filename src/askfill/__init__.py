@@ -3,15 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from askfill.core.errors import InputError
+from askfill.core.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
+    from askfill import graphs
+    from askfill.api.bound import sampling_bound
     from askfill.api.calls import ask, fit
     from askfill.api.model import Model
     from askfill.data.observations import Observations
     from askfill.data.read import read
 
-__all__ = ["InputError", "Model", "Observations", "ask", "fit", "read"]
+__all__ = [
+    "ConvergenceError",
+    "InputError",
+    "Model",
+    "Observations",
+    "ask",
+    "fit",
+    "graphs",
+    "read",
+    "sampling_bound",
+]
 
 # Imported on first use, so that `askfill --help` waits for neither pandas nor numba.
 _HOMES = {
@@ -20,10 +32,13 @@ _HOMES = {
     "ask": "api.calls",
     "fit": "api.calls",
     "read": "data.read",
+    "sampling_bound": "api.bound",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "graphs":
+        return import_module("askfill.graphs")
     if name not in _HOMES:
         raise AttributeError(f"module 'askfill' has no attribute {name!r}")
     return getattr(import_module(f"askfill.{_HOMES[name]}"), name)

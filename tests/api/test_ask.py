@@ -101,7 +101,7 @@ def test_with_nothing_measured_picks_spread_over_rows_and_columns(data):
 @methods
 def test_limits_hold_on_a_table_too_large_to_list(method):
     data = sparse.random_array((1500, 600), density=0.01, random_state=0, format="coo")
-    picks = askfill.ask(data, 3000, method, per_row=2, effort="quick")
+    picks = askfill.ask(data, 3000, method, per_row=2)
     assert (picks["row"].value_counts() == 2).sum() == 1500
     assert len(set(pairs(picks)) - set(zip(data.row, data.col, strict=True))) == 3000
 
@@ -133,7 +133,7 @@ PRICED = pd.DataFrame(FREE[:3], columns=["row", "col"]).assign(cost=2.0)
         ({"budget": 1, "candidates": long(TABLE)}, "No candidate is left"),
         ({"budget": 1, "goal": "hits"}, "goal must be one of cells"),
         ({"budget": 1, "method": "best"}, "method must be one of"),
-        ({"budget": 1, "canddiates": FREE}, "not 'canddiates'"),
+        ({"budget": 1, "canddiates": FREE}, "no option 'canddiates'"),
         ({"until": 1, "method": "random"}, "forecasts no error"),
         ({"budget": 1, "data": None}, "no ids to choose among"),
         ({"until": 1, "data": None, "candidates": FREE}, "Nothing is measured yet"),
@@ -141,4 +141,4 @@ PRICED = pd.DataFrame(FREE[:3], columns=["row", "col"]).assign(cost=2.0)
 )
 def test_refusals_name_the_cause(options, message):
     with pytest.raises(InputError, match=message):
-        askfill.ask(**{"data": TABLE, "effort": "quick"} | options)
+        askfill.ask(**{"data": TABLE} | options)

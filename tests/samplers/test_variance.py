@@ -8,8 +8,8 @@ from askfill.bayes.gibbs import BayesOptions, fit_bayes
 from askfill.core.cells import Cells
 from askfill.samplers import rounds
 from askfill.samplers.pools import Listed
-from askfill.samplers.request import Request
-from askfill.samplers.variance import variance_picks
+from askfill.samplers.request import Context, Request
+from askfill.samplers.variance import variance_picks as choose
 from tests.planted import hide, low_rank
 
 
@@ -53,6 +53,10 @@ class BruteForce:
 def fitted(table, workers, **options):
     known = Table.of(table)
     return known, fit_bayes(known.data, known.measured, BayesOptions(**options), 0, workers)
+
+
+def variance_picks(request, posterior, workers):
+    return choose(request, Context(None, None, lambda _: posterior, workers), None)
 
 
 def listed(mask, cost=None):

@@ -1,14 +1,15 @@
 """From the user's request for cells to a sampler's, and from its picks to a frame."""
 
 import logging
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from askfill.api.table import Table
+from askfill.bayes.gibbs import BayesOptions
 from askfill.bayes.posterior import Posterior
+from askfill.completers.bayes import complete_bayes
 from askfill.core.arrays import Flags, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.checks import check_amount, check_choice, check_whole
@@ -17,8 +18,8 @@ from askfill.core.threads import Workers
 from askfill.data.cell_list import CellList
 from askfill.data.wording import counted, quoted
 from askfill.samplers.pools import Listed, Pool
-from askfill.samplers.registry import SAMPLERS
-from askfill.samplers.request import Request
+from askfill.samplers.registry import Sampler
+from askfill.samplers.request import Context, Request
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +28,9 @@ _Named = tuple[CellList, Positions, Positions]
 
 def choose_cells(
     table: Table,
-    posterior: Callable[[], Posterior],
-    method: str,
+    fitted: Posterior | None,
+    sampler: Sampler,
+    settings: Any,
     seed: int,
     threads: int | None,
     budget: float | None,
@@ -42,7 +44,6 @@ def choose_cells(
     remeasure: bool = False,
 ) -> pd.DataFrame:
     """Check the request before anything is fitted, and meet it. See `Model.ask`."""
-    check_choice("method", method, SAMPLERS)
     check_choice("goal", goal, ["cells"])
     for name, amount in (("The budget", budget), ("until", until)):
         if amount is not None:
@@ -57,13 +58,21 @@ def choose_cells(
     table, chosen = table.with_rows(rows)
     open_rows = np.bincount(chosen, minlength=table.shape[0]) > 0
     if not all(table.shape):
-        raise InputError("There are no ids to choose among. Give data or candidates.")
+        raise InputError("There are no ids to choose among. Give data, candidates or both graphs.")
     pool = _pool(table, offered, open_rows, remeasure)
     if not pool.count and budget != 0:
         raise InputError("No candidate is left: all are measured already, or in other rows.")
-    request = Request(pool, _pool(table, wanted, open_rows), budget, per_row, until, seed)
+    request = Request(
+        pool, _pool(table, wanted, open_rows), budget, per_row, until, seed, remeasure
+    )
     with Workers(threads) as workers:
-        picks = SAMPLERS[method](request, posterior, workers)
+        problem = table.problem(seed, workers)
+
+        def posterior(options: BayesOptions) -> Posterior:
+            return fitted or complete_bayes(problem, options).posterior
+
+        context = Context(table.measured, problem.graphs, posterior, workers)
+        picks = sampler.choose(request, context, settings)
 
     frame = {"row": table.row_ids.take(picks.rows), "col": table.col_ids.take(picks.cols)}
     if isinstance(pool, Listed) and pool.cost is not None:

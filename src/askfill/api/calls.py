@@ -1,6 +1,7 @@
 """`fit` and `ask`."""
 
 import inspect
+import logging
 from dataclasses import fields
 from typing import Any
 
@@ -9,23 +10,25 @@ import pandas as pd
 from askfill.api.asking import choose_cells
 from askfill.api.model import Model
 from askfill.api.table import Table
-from askfill.bayes.gibbs import BayesOptions, fit_bayes
-from askfill.bayes.plan import Effort
-from askfill.bayes.posterior import Posterior
-from askfill.bayes.scaling import Kind
+from askfill.completers.registry import COMPLETERS, Completer
 from askfill.core.checks import check_choice, check_whole
+from askfill.core.errors import InputError
 from askfill.core.threads import Workers
+from askfill.samplers.registry import SAMPLERS, Sampler
 
-_FIT_OPTIONS = [option.name for option in fields(BayesOptions)]
-_ASK_OPTIONS = inspect.getfullargspec(choose_cells).kwonlyargs
+log = logging.getLogger(__name__)
+
+_REQUEST = inspect.getfullargspec(choose_cells).kwonlyargs
 
 
 def fit(
     data: Any,
     method: str = "bayes",
     *,
-    kind: Kind | None = None,
-    effort: Effort = "normal",
+    row_features: Any = None,
+    col_features: Any = None,
+    row_graph: Any = None,
+    col_graph: Any = None,
     seed: int = 0,
     threads: int | None = None,
     **options: Any,
@@ -37,18 +40,21 @@ def fit(
     data
         Anything that `askfill.read` takes, or None when nothing is known yet.
     method
-        "bayes", the default model.
-    kind
-        "ordinal" keeps estimates within the range seen and "number" does not. By default they
-        stay within a rating scale, or a limit that values pile up against.
-    effort
-        "quick", "normal" or "best": how high a rank, and how many sweeps.
+        "bayes", the default model, or "dual-graph".
+    row_features, col_features, row_graph, col_graph
+        Side tables, for "dual-graph". A side without a graph gets one from its features, or else
+        from the measured values; a graph of False leaves it without edges.
     seed, threads
         One seed gives one result, whatever the threads. By default all cores are used.
     **options
-        `rank` and `draws` override what the data and `effort` would choose. `units` ("same" or
-        "mixed") says whether the columns share a unit. `outliers="keep"` fits every value, however
-        far off the scale.
+        The method's own. "dual-graph" has `alpha` and `beta`. For "bayes":
+
+        - `effort`: "quick", "normal" or "best", which sets the rank and the number of sweeps
+          unless `rank` and `draws` do.
+        - `kind`: "ordinal" keeps estimates within the range seen, and "number" does not. By default
+          they stay within a rating scale, or a limit that values crowd against.
+        - `units`: "same" or "mixed", if the columns' spreads would mislead.
+        - `outliers`: "keep" fits every value, however far off the scale.
 
     Examples
     --------
@@ -58,11 +64,13 @@ def fit(
     >>> round(float(fit(table).fill().loc[5, 2]))
     7
     """
-    check_choice("method", method, ["bayes"])
-    _check_common(seed, threads, options, _FIT_OPTIONS)
-    settings = BayesOptions(kind, effort, **options)
-    table = Table.of(data)
-    return Model(table, _posterior(table, settings, seed, threads), seed, threads)
+    check_choice("method", method, COMPLETERS)
+    completer = COMPLETERS[method]
+    settings = _settings(method, completer, seed, options)
+    table = _table(method, completer, data, row_graph, col_graph, row_features, col_features)
+    with Workers(threads) as workers:
+        completion = completer.complete(table.problem(seed, workers), settings)
+    return Model(table, completion, seed, threads)
 
 
 def ask(
@@ -70,6 +78,10 @@ def ask(
     budget: float | None = None,
     method: str = "variance",
     *,
+    row_features: Any = None,
+    col_features: Any = None,
+    row_graph: Any = None,
+    col_graph: Any = None,
     seed: int = 0,
     threads: int | None = None,
     **options: Any,
@@ -79,11 +91,12 @@ def ask(
     Parameters
     ----------
     data
-        Anything that `askfill.read` takes, or None if `candidates` supplies the ids.
+        Anything that `askfill.read` takes, or None if candidates or side tables supply the ids.
     method
-        "variance" fits the default model and asks it. "random" fits nothing.
+        "variance" fits the default model and asks it. "random" needs nothing. "gcs", "igcs", "pg",
+        "gwc" and "loc" need only graphs, which they get as `fit` describes.
     **options
-        Those of `Model.ask`, and those of `fit`.
+        Those of `Model.ask`, and the method's own: for "variance", those of the default model.
 
     Examples
     --------
@@ -91,26 +104,25 @@ def ask(
     >>> sorted(ask(None, 3, candidates=plate)["row"])
     ['A', 'B', 'C']
     """
-    _check_common(seed, threads, options, _ASK_OPTIONS + _FIT_OPTIONS)
-    settings = BayesOptions(**{name: options.pop(name) for name in _FIT_OPTIONS if name in options})
-    table = Table.of(data)
-
-    def posterior() -> Posterior:
-        return _posterior(table, settings, seed, threads)
-
-    return choose_cells(table, posterior, method, seed, threads, budget, **options)
+    check_choice("method", method, SAMPLERS)
+    sampler = SAMPLERS[method]
+    request = {name: options.pop(name) for name in _REQUEST if name in options}
+    settings = _settings(method, sampler, seed, options)
+    table = _table(method, sampler, data, row_graph, col_graph, row_features, col_features)
+    return choose_cells(table, None, sampler, settings, seed, threads, budget, **request)
 
 
-def _check_common(
-    seed: int, threads: int | None, options: dict[str, Any], known: list[str]
-) -> None:
+def _settings(name: str, method: Completer | Sampler, seed: int, options: dict[str, Any]) -> Any:
     check_whole("seed", seed, 0)
-    if threads is not None:
-        check_whole("threads", threads, 1, 4096)
-    for name in options:
-        check_choice("option", name, known)
+    known = [option.name for option in fields(method.options)]
+    for option in options.keys() - known:
+        theirs = f"Its own are {', '.join(known)}." if known else "It has none of its own."
+        raise InputError(f"The method {name} has no option {option!r}. {theirs}")
+    return method.options(**options)
 
 
-def _posterior(table: Table, settings: BayesOptions, seed: int, threads: int | None) -> Posterior:
-    with Workers(threads) as workers:
-        return fit_bayes(table.data, table.measured, settings, seed, workers)
+def _table(name: str, method: Completer | Sampler, data: Any, *side_tables: Any) -> Table:
+    table = Table.of(data, *side_tables)
+    if not method.uses_graphs and any(side.tables for side in table.sides):
+        log.warning("The method %s takes only the ids from graphs and features.", name)
+    return table

@@ -8,14 +8,17 @@ import pandas as pd
 
 from askfill.api.asking import choose_cells
 from askfill.api.table import Table
-from askfill.bayes.grids import best_gaps, estimate_grid
-from askfill.bayes.posterior import Posterior
+from askfill.bayes.gibbs import BayesOptions
+from askfill.completers.bayes import BayesCompletion
+from askfill.completers.completion import Completion
+from askfill.completers.ranking import best_gaps
 from askfill.core.arrays import Positions
-from askfill.core.checks import check_level, check_whole
+from askfill.core.checks import check_share, check_whole
 from askfill.core.errors import InputError
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 from askfill.data.observations import Observations
+from askfill.samplers.registry import SAMPLERS
 
 # Results beyond these would take over 4 GB.
 _MOST_FILLED = 500_000_000
@@ -27,8 +30,11 @@ _SEEN = pd.Index(["neither", "row", "col", "both"])
 class Model:
     """A table and what can be inferred from it. `askfill.fit` makes one."""
 
-    def __init__(self, table: Table, posterior: Posterior, seed: int, threads: int | None) -> None:
-        self._table, self._posterior, self._seed, self._threads = table, posterior, seed, threads
+    def __init__(
+        self, table: Table, completion: Completion, seed: int, threads: int | None
+    ) -> None:
+        self._table, self._completion = table, completion
+        self._seed, self._threads = seed, threads
 
     @property
     def data(self) -> Observations:
@@ -51,15 +57,16 @@ class Model:
         Returns
         -------
         One line per cell, in the order given: `row, col, estimate, lower, upper, seen`. `seen`
-        says which of the two ids have observations: "both", "row", "col" or "neither".
+        says which of the two ids have observations: "both", "row", "col" or "neither". Methods
+        without a posterior give no `lower` and `upper`.
         """
-        check_level(level)
+        check_share("level", level)
         _, listing, rows, cols = self._table.with_cells(cells)
         return self._frame({"row": listing.rows, "col": listing.cols}, rows, cols, level)
 
     def predict_gaps(self, *, level: float = 0.9) -> Iterator[pd.DataFrame]:
         """`predict` for every unmeasured cell, row by row, in frames of a bounded size."""
-        check_level(level)
+        check_share("level", level)
         gaps, data = self._table.gaps(), self.data
         with progress_bar("Filling") as report:
             for start in range(0, max(gaps.count, 1), _GAPS_AT_ONCE):
@@ -72,7 +79,7 @@ class Model:
         """The wide table: measured values (averaged, if repeated), and estimates in the gaps."""
         check_fillable(self.data)
         with Workers(self._threads) as workers:
-            grid = estimate_grid(self._posterior, self.data.shape, workers)
+            grid = self._completion.grid(self.data.shape, workers)
         measured = self._table.measured
         grid[measured.cells.rows, measured.cells.cols] = measured.means
         index = self.data.row_ids.labels.rename(self.data.row_name)
@@ -89,16 +96,13 @@ class Model:
         with fewer than `k` gaps has fewer lines.
         """
         check_whole("k", k, 1)
-        check_level(level)
+        check_share("level", level)
         table, chosen = self._table.with_rows(rows)
-        best = np.zeros((len(chosen), 0), np.int32)
-        if col_count := table.shape[1]:
-            _check_size(
-                len(chosen) * min(k, col_count), _MOST_RANKED, "Lower k, or name fewer rows"
-            )
-            with Workers(self._threads) as workers:
-                taken = table.measured.cells
-                best = best_gaps(self._posterior, chosen, col_count, taken, k, lowest, workers)
+        _check_size(
+            len(chosen) * min(k, table.shape[1]), _MOST_RANKED, "Lower k, or name fewer rows"
+        )
+        with Workers(self._threads) as workers:
+            best = best_gaps(self._completion, table.measured, chosen, k, lowest, workers)
         lines, ranks = np.nonzero(best >= 0)
         rows, cols = chosen[lines], best[lines, ranks]
         ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
@@ -120,6 +124,8 @@ class Model:
         remeasure: bool = False,
     ) -> pd.DataFrame:
         """The cells whose measurement would lower the error most, best first.
+
+        This is variance sampling. A model fitted by another method fits the default one for it.
 
         Parameters
         ----------
@@ -147,10 +153,12 @@ class Model:
         the targets' summed squared error, and `expected_error` the root mean square error forecast
         after that pick, over the targets still unmeasured.
         """
+        completion = self._completion
         return choose_cells(
             self._table,
-            lambda: self._posterior,
-            "variance",
+            completion.posterior if isinstance(completion, BayesCompletion) else None,
+            SAMPLERS["variance"],
+            BayesOptions(),
             self._seed,
             self._threads,
             budget,
@@ -167,9 +175,9 @@ class Model:
         self, ids: dict[str, Any], rows: Positions, cols: Positions, level: float
     ) -> pd.DataFrame:
         with Workers(self._threads) as workers:
-            prediction = self._posterior.predict(rows, cols, level, workers)
-        seen = self._posterior.rows.knows(rows) + 2 * self._posterior.cols.knows(cols)
-        return pd.DataFrame(ids | prediction._asdict() | {"seen": _SEEN.take(seen)}, copy=False)
+            prediction = self._completion.predict(rows, cols, level, workers)
+        seen = self._table.seen(rows, cols)
+        return pd.DataFrame(ids | prediction | {"seen": _SEEN.take(seen)}, copy=False)
 
 
 def check_fillable(data: Observations) -> None:

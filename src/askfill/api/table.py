@@ -10,14 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from askfill.core.arrays import Flags, Positions
+from askfill.api.sides import Side
+from askfill.completers.completion import Problem
+from askfill.core.arrays import Flags, Ints, Positions
 from askfill.core.cells import Measured, Shape
 from askfill.core.errors import InputError
+from askfill.core.threads import Workers
 from askfill.data.cell_list import CellList, read_cells
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.read import read
 from askfill.data.wording import counted, listed, quoted
+from askfill.graphs.product import GraphPair
 from askfill.samplers.pools import Gaps
 
 log = logging.getLogger(__name__)
@@ -31,16 +35,42 @@ class Table:
     measured: Measured
     row_ids: Ids
     col_ids: Ids
+    sides: tuple[Side, Side]
 
     @classmethod
-    def of(cls, source: Any) -> Table:
+    def of(
+        cls,
+        source: Any,
+        row_graph: Any = None,
+        col_graph: Any = None,
+        row_features: Any = None,
+        col_features: Any = None,
+    ) -> Table:
         data = Observations.empty() if source is None else read(source)
+        rows, cols = Side.read(0, row_graph, row_features), Side.read(1, col_graph, col_features)
+        data = replace(
+            data,
+            row_ids=rows.extend(data.row_ids, data.source),
+            col_ids=cols.extend(data.col_ids, data.source),
+        )
         measured = Measured.merge(data.shape, data.rows, data.cols, data.values)
-        return cls(data, measured, data.row_ids, data.col_ids)
+        return cls(data, measured, data.row_ids, data.col_ids, (rows, cols))
 
     @property
     def shape(self) -> Shape:
         return len(self.row_ids), len(self.col_ids)
+
+    def problem(self, seed: int, workers: Workers) -> Problem:
+        def graphs() -> GraphPair:
+            pairs = zip(self.sides, (self.row_ids, self.col_ids), strict=True)
+            return GraphPair(*(side.laplacian(ids, self.measured, workers) for side, ids in pairs))
+
+        return Problem(self.data, self.measured, graphs, seed, workers)
+
+    def seen(self, rows: Positions, cols: Positions) -> Ints:
+        """For each cell, 1 if its row has observations, plus 2 if its column has."""
+        by_row, by_col = self.measured.occupied
+        return np.asarray(by_row.take(rows, mode="clip") + 2 * by_col.take(cols, mode="clip"))
 
     def gaps(self, open_rows: Flags | None = None) -> Gaps:
         """The unmeasured cells, of all rows or of some."""

@@ -13,7 +13,7 @@ from askfill.bayes.posterior import Beliefs, Posterior
 from askfill.bayes.replicates import Replication
 from askfill.bayes.scaling import Kind, Scaling, prepare
 from askfill.bayes.units import Units
-from askfill.core.arrays import Floats, Positions
+from askfill.core.arrays import Flags, Floats, Positions
 from askfill.core.cells import Cells, Measured
 from askfill.core.checks import check_choice, check_whole
 from askfill.core.kernels import aligned_zeros
@@ -69,8 +69,8 @@ def fit_bayes(
         data, measured, options.kind, options.units, options.outliers == "drop"
     )
     standard = scaling.standardise(measured)
-    row_slots, rows, row_count = _compact(measured.cells.rows, measured.shape[0])
-    col_slots, cols, col_count = _compact(measured.cells.cols, measured.shape[1])
+    row_slots, rows, row_count = _compact(measured.cells.rows, measured.occupied[0])
+    col_slots, cols, col_count = _compact(measured.cells.cols, measured.occupied[1])
     plan = Plan.choose(
         row_count, col_count, len(measured), options.effort, options.rank, options.draws
     )
@@ -90,13 +90,11 @@ def fit_bayes(
     return posterior
 
 
-def _compact(positions: Positions, count: int) -> tuple[Positions, Positions, int]:
+def _compact(positions: Positions, occurs: Flags) -> tuple[Positions, Positions, int]:
     """Number the rows that occur: every row's slot, the positions as slots, and how many."""
-    occurs = np.zeros(count, bool)
-    occurs[positions] = True
     used = int(occurs.sum())
     slots = np.where(occurs, np.cumsum(occurs) - 1, used).astype(np.int32)
-    return slots, positions if used == count else slots[positions], used
+    return slots, positions if occurs[:-1].all() else slots[positions], used
 
 
 def _burn_in(chain: Chain, plan: Plan, report: Callable[[float], None]) -> None:

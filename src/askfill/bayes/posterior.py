@@ -20,7 +20,7 @@ from scipy.special import stdtrit
 
 from askfill.bayes.replicates import Replication
 from askfill.bayes.scaling import Scaling
-from askfill.core.arrays import Flags, Floats, Positions
+from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.kernels import aligned_zeros, kernel
 from askfill.core.lanes import LANES, load, splat, spread, total
@@ -43,7 +43,7 @@ class Beliefs:
     Attributes
     ----------
     slots
-        Each row's slot.
+        Each row's slot, and then the prior's.
     means, covariances
         Of the bias and then the factors, padded with zeros to whole vectors.
     noise
@@ -63,17 +63,12 @@ class Beliefs:
         """Before anything is measured: biases of unknown size, and no factors."""
         covariances = aligned_zeros(1, LANES, LANES)
         covariances[0, 0, 0] = 0.25
-        slots, noise = np.zeros(0, np.int32), np.full(1, 0.5**0.5)
+        slots, noise = np.zeros(1, np.int32), np.full(1, 0.5**0.5)
         return cls(slots, aligned_zeros(1, LANES), covariances, noise, np.full(1, 0.5))
 
     def slots_of(self, positions: Positions) -> Positions:
         """The slots of any positions, those of ids that came after the fit included."""
-        slots = np.append(self.slots, np.int32(len(self.means) - 1))
-        return slots.take(positions, mode="clip")
-
-    def knows(self, positions: Positions) -> Flags:
-        """Which of these have observations."""
-        return self.slots_of(positions) < len(self.means) - 1
+        return self.slots.take(positions, mode="clip")
 
     def regressors(self) -> Floats:
         """The means with a one in the bias's place: x for the columns, w for the rows."""
@@ -148,13 +143,16 @@ class Posterior:
         reach *= self.scaling.widening(cols, (1 + level) / 2)
         return Prediction(*self.scaling.restore(np.stack([mean, mean - reach, mean + reach]), cols))
 
-    def factors(self, rows: Positions, cols: Positions) -> tuple[Floats, Floats]:
-        """Matrices whose product ``left @ right.T`` is the standardised estimate of these cells."""
-        left = self.rows.means[self.rows.slots_of(rows)]
-        right = self.cols.means[self.cols.slots_of(cols)]
-        # The last place is always padding, which leaves room for the columns' biases.
-        left[:, -1], right[:, -1], right[:, 0] = 1, right[:, 0], 1
-        return left, right
+    def row_factors(self, rows: Positions) -> Floats:
+        """Times ``col_factors(cols).T``, these give the standardised means of whole rows."""
+        factors = self.rows.means[self.rows.slots_of(rows)]
+        factors[:, -1] = 1  # the last place is always padding, which leaves room for b_j
+        return factors
+
+    def col_factors(self, cols: Positions) -> Floats:
+        factors = self.cols.means[self.cols.slots_of(cols)]
+        factors[:, -1], factors[:, 0] = factors[:, 0], 1
+        return factors
 
     def _add_cell_effects(
         self, rows: Positions, cols: Positions, mean: Floats, variance: Floats, noise: Floats

@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import atexit
 import gc
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 import askfill
-from askfill.cli import options as shared
+from askfill.cli.options import (
+    Asking,
+    Completer,
+    Data,
+    Fitting,
+    Graphs,
+    Level,
+    Output,
+    Reading,
+    Rows,
+    with_groups,
+)
 from askfill.cli.terminal import command, deliver, log
-from askfill.core.checks import check_level, check_whole
+from askfill.core.checks import check_share, check_whole
 from askfill.core.errors import InputError
 
 if TYPE_CHECKING:
     from askfill.data.observations import Observations
-
-_READING = ("row", "col", "value", "time", "layout", "missing")
-_FITTING = ("effort", "kind", "units", "outliers", "rank", "seed", "threads")
-_FILES = ("data", "cells", "candidates", "targets")
 
 app = typer.Typer(
     help="Tells you which cells of a table to measure next, and fills in the rest with intervals.",
@@ -34,42 +42,34 @@ app = typer.Typer(
 
 
 @app.command()
+@with_groups
 def fill(
-    context: typer.Context,
-    data: shared.Data,
+    data: Data,
+    reading: Reading,
+    fitting: Fitting,
+    graphs: Graphs,
     cells: Annotated[
         Path | None, Option(metavar="FILE", help="Estimate these cells, not every gap.")
     ] = None,
     wide: Annotated[
         bool, Option("--wide", help="Give the whole table, gaps filled, without intervals.")
     ] = False,
-    level: shared.Level = 0.9,
-    output: shared.Output = None,
-    row: shared.Row = None,
-    col: shared.Col = None,
-    value: shared.Value = None,
-    time: shared.Time = None,
-    layout: shared.Layout = None,
-    missing: shared.Missing = None,
-    effort: shared.Effort = "normal",
-    kind: shared.Kind = None,
-    units: shared.Units = None,
-    outliers: shared.Outliers = "drop",
-    rank: shared.Rank = None,
-    seed: shared.Seed = 0,
-    threads: shared.Threads = None,
+    level: Level = 0.9,
+    method: Completer = "bayes",
+    output: Output = None,
 ) -> None:
     """Estimate the unmeasured cells, with intervals."""
     from askfill.api.model import check_fillable
 
     with command():
-        check_level(level)
+        check_share("level", level)
         if cells and wide:
             raise InputError("--wide gives every cell and --cells only some. Choose one.")
-        observations = _read_values(context)
+        options = fitting.given() | graphs.given()
+        observations = _with_values(_read(data, reading, output, [cells, *options.values()]))
         if cells is None:
             check_fillable(observations)
-        model = askfill.fit(observations, **_given(context, _FITTING))
+        model = askfill.fit(observations, method, **options)
         if cells:
             deliver([model.predict(cells, level=level)], output)
         elif wide:
@@ -79,8 +79,12 @@ def fill(
 
 
 @app.command()
+@with_groups
 def ask(
-    context: typer.Context,
+    asking: Asking,
+    reading: Reading,
+    fitting: Fitting,
+    graphs: Graphs,
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="What is measured so far, if anything.")
     ] = None,
@@ -88,76 +92,46 @@ def ask(
         float | None,
         Option("--budget", "-n", metavar="N", help="How many cells, or how much cost."),
     ] = None,
-    candidates: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="The cells that can be measured, maybe with a cost column."),
-    ] = None,
-    targets: Annotated[Path | None, Option(metavar="FILE", help="The cells that matter.")] = None,
-    rows: shared.Rows = None,
-    per_row: Annotated[int | None, Option(help="The most picks in one row.")] = None,
-    until: Annotated[float | None, Option(help="Stop at this expected error.")] = None,
-    remeasure: Annotated[
-        bool, Option("--remeasure", help="Allow candidates that are measured already.")
-    ] = False,
-    goal: Annotated[str, Option(metavar="cells", help="What should be accurate.")] = "cells",
-    method: Annotated[str, Option(metavar="variance|random", help="How to choose.")] = "variance",
-    output: shared.Output = None,
-    row: shared.Row = None,
-    col: shared.Col = None,
-    value: shared.Value = None,
-    time: shared.Time = None,
-    layout: shared.Layout = None,
-    missing: shared.Missing = None,
-    effort: shared.Effort = "normal",
-    kind: shared.Kind = None,
-    units: shared.Units = None,
-    outliers: shared.Outliers = "drop",
-    rank: shared.Rank = None,
-    seed: shared.Seed = 0,
-    threads: shared.Threads = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="variance, random, gcs, igcs, pg, gwc or loc.")
+    ] = "variance",
+    output: Output = None,
+    rows: Rows = None,
 ) -> None:
     """Choose the cells to measure next."""
     with command():
-        observations = _read(context)
-        asking = ("goal", "until", "candidates", "targets", "per_row", "remeasure")
-        options = _given(context, asking + _FITTING)
+        options = asking.given() | fitting.given() | graphs.given()
+        observations = _read(data, reading, output, options.values())
         picks = askfill.ask(observations, budget, method, rows=_ids(rows, observations), **options)
         deliver([picks], output)
 
 
 @app.command()
+@with_groups
 def top(
-    context: typer.Context,
-    data: shared.Data,
+    data: Data,
+    reading: Reading,
+    fitting: Fitting,
+    graphs: Graphs,
     k: Annotated[int, Option("-k", help="How many columns for each row.")] = 10,
-    rows: shared.Rows = None,
+    rows: Rows = None,
     lowest: Annotated[bool, Option("--lowest", help="Rank from the lowest estimate.")] = False,
-    level: shared.Level = 0.9,
-    output: shared.Output = None,
-    row: shared.Row = None,
-    col: shared.Col = None,
-    value: shared.Value = None,
-    time: shared.Time = None,
-    layout: shared.Layout = None,
-    missing: shared.Missing = None,
-    effort: shared.Effort = "normal",
-    kind: shared.Kind = None,
-    units: shared.Units = None,
-    outliers: shared.Outliers = "drop",
-    rank: shared.Rank = None,
-    seed: shared.Seed = 0,
-    threads: shared.Threads = None,
+    level: Level = 0.9,
+    method: Completer = "bayes",
+    output: Output = None,
 ) -> None:
     """List each row's best unmeasured columns."""
     with command():
         check_whole("k", k, 1)
-        check_level(level)
-        model = askfill.fit(_read_values(context), **_given(context, _FITTING))
+        check_share("level", level)
+        options = fitting.given() | graphs.given()
+        observations = _with_values(_read(data, reading, output, options.values()))
+        model = askfill.fit(observations, method, **options)
         deliver([model.top(k, rows=_ids(rows, model.data), lowest=lowest, level=level)], output)
 
 
 @app.command()
-def demo(seed: shared.Seed = 0) -> None:
+def demo(seed: Annotated[int, Option(help="Which table to generate.")] = 0) -> None:
     """Run the whole loop on a generated table."""
     from askfill.cli.demo import run_demo
 
@@ -175,24 +149,21 @@ def run() -> None:
     app(prog_name="askfill")
 
 
-def _given(context: typer.Context, names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: context.params.get(name) for name in names}
-
-
-def _read(context: typer.Context) -> Observations:
+def _read(
+    data: Path | None, reading: Reading, output: Path | None, other_inputs: Iterable[object]
+) -> Observations:
     """Check the output's place, then read the data and say how it was understood."""
     from askfill.data.write import check_output
 
-    check_output(context.params["output"], _given(context, _FILES).values())
-    if context.params["data"] is None:
+    check_output(output, [data, *other_inputs])
+    if data is None:
         return askfill.Observations.empty()
-    observations = askfill.read(context.params["data"], **_given(context, _READING))
+    observations = askfill.read(data, **reading.given())
     log.info("%s: %s", observations.source, observations.describe())
     return observations
 
 
-def _read_values(context: typer.Context) -> Observations:
-    observations = _read(context)
+def _with_values(observations: Observations) -> Observations:
     if not len(observations):
         raise InputError(
             f"{observations.source} has no measured values to estimate from. "

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from askfill.core.errors import InputError
+from askfill.core.errors import ConvergenceError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,9 +36,9 @@ def command() -> Iterator[None]:
     log.setLevel(logging.INFO)
     try:
         yield
-    except InputError as error:
+    except (InputError, ConvergenceError) as error:
         log.error("Error: %s", error)
-        raise typer.Exit(2) from None
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
     finally:
         log.removeHandler(handler)
         log.setLevel(level)

@@ -101,5 +101,12 @@ class Measured:
         return len(self.means)
 
     @cached_property
+    def occupied(self) -> tuple[Flags, Flags]:
+        """Which rows and columns have a cell. A last, false entry stands for any later one."""
+        rows, cols = (np.zeros(size + 1, bool) for size in self.shape)
+        rows[self.cells.rows] = cols[self.cells.cols] = True
+        return rows, cols
+
+    @cached_property
     def has_replicates(self) -> bool:
         return bool(self.counts.max(initial=1) > 1)

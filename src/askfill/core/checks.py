@@ -27,6 +27,6 @@ def check_amount(name: str, value: object) -> None:
         raise InputError(f"{name} must be a finite number, 0 or more, not {value!r}.")
 
 
-def check_level(level: object) -> None:
-    if not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise InputError(f"The level must lie between 0 and 1, such as 0.9, not {level!r}.")
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, not {value!r}.")

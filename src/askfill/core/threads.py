@@ -7,7 +7,7 @@ GIL need none of them, and a pool that lives for one call leaves nothing behind 
 import functools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from askfill.core.arrays import Ints
+from askfill.core.checks import check_whole
 
 # A share smaller than this, in multiply-adds, costs more to hand over than to do.
 _LEAST_SHARE = 3_000_000
@@ -27,6 +28,12 @@ def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def blocks(start: int, stop: int, width: int) -> Iterator[slice]:
+    """Slices of a range of rows, each of about a million cells."""
+    step = max((1 << 20) // max(width, 1), 1)
+    return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
 
 class _SerialBlas:
@@ -60,11 +67,13 @@ class Workers:
     """Threads for the length of a ``with`` block. No result depends on how many there are."""
 
     def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads or available_cores()
+        if threads is not None:
+            check_whole("threads", threads, 1, 4096)
+        self.threads = threads or available_cores()
 
     def __enter__(self) -> Self:
         _serial_blas.hold()
-        self._pool = ThreadPoolExecutor(self._threads, "askfill")
+        self._pool = ThreadPoolExecutor(self.threads, "askfill")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -84,7 +93,7 @@ class Workers:
         self._run(task, edges, args)
 
     def _shares(self, work: int) -> int:
-        return max(1, min(work // _LEAST_SHARE, self._threads * _SHARES_PER_THREAD))
+        return max(1, min(work // _LEAST_SHARE, self.threads * _SHARES_PER_THREAD))
 
     def _run(self, task: Callable[..., None], edges: Ints, args: tuple[Any, ...]) -> None:
         # A list's iterator hands each share to one thread, and the caller takes its turn too.
@@ -97,7 +106,7 @@ class Workers:
             finally:
                 list(shares)  # after an error or Ctrl-C, leave the others nothing to start
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self._threads, len(edges) - 1) - 1)]
+        helpers = [self._pool.submit(drain) for _ in range(min(self.threads, len(edges) - 1) - 1)]
         drain()
         for helper in helpers:
             helper.result()

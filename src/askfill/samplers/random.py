@@ -5,11 +5,11 @@ import numpy as np
 from askfill.core.arrays import Ints
 from askfill.core.errors import InputError
 from askfill.samplers.pools import Gaps, Listed
-from askfill.samplers.request import Picks, Request
+from askfill.samplers.request import Context, NoOptions, Picks, Request
 from askfill.samplers.rounds import MOST_LISTED, choose_in_rounds
 
 
-def random_picks(request: Request) -> Picks:
+def random_picks(request: Request, context: Context, options: NoOptions) -> Picks:
     """Take candidates in a random order, passing over those that the limits rule out."""
     if request.until is not None:
         raise InputError('Random sampling forecasts no error, so "until" needs method "variance".')

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from askfill.bayes.gibbs import BayesOptions
+from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Ints, Positions
+from askfill.core.cells import Measured
 from askfill.core.errors import InputError
+from askfill.core.threads import Workers
 from askfill.data.wording import counted
-from askfill.samplers.pools import Pool
+from askfill.graphs.product import GraphPair
+from askfill.samplers.pools import Listed, Pool
 
 # Costs such as 0.1 do not add up exactly; a budget stretches by this share to absorb that.
-_ROUNDING = 1e-9
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +35,8 @@ class Request:
         The most picks in any one row.
     until
         The expected error at which to stop.
+    remeasure
+        Whether the candidates may include measured cells.
     """
 
     candidates: Pool
@@ -37,6 +45,7 @@ class Request:
     per_row: int | None = None
     until: float | None = None
     seed: int = 0
+    remeasure: bool = False
 
     def __post_init__(self) -> None:
         if self.budget is None:
@@ -50,6 +59,18 @@ class Request:
     @property
     def spendable(self) -> float:
         return np.inf if self.budget is None else self.budget * (1 + _ROUNDING)
+
+    def plain_count(self, method: str) -> int:
+        """The number of picks, for a method that has no forecast of the error to go by."""
+        for name, given in (
+            ("until", self.until is not None),
+            ("targets", isinstance(self.targets, Listed)),
+            ("costs", self.candidates.cost is not None),
+            ("remeasure", self.remeasure),
+        ):
+            if given:
+                raise InputError(f"The method {method} has no use for {name}. Use variance.")
+        return int(min(self.spendable, np.minimum(self.candidates.row_counts, self.room()).sum()))
 
     def room(self) -> Ints:
         """How many picks each row can take."""
@@ -85,6 +106,21 @@ class Request:
                 f"The budget of {budget:g} is below the {cost.min():g} that the cheapest "
                 "candidate costs. With a cost column, the budget is in cost and not in cells."
             )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a sampler may go by. The graphs and the posterior are made only if called for."""
+
+    measured: Measured
+    graphs: Callable[[], GraphPair]
+    posterior: Callable[[BayesOptions], Posterior]
+    workers: Workers
+
+
+@dataclass(frozen=True)
+class NoOptions:
+    """The options of a sampler that has none."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,14 +4,14 @@ import logging
 
 import numpy as np
 
+from askfill.bayes.gibbs import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Ints
 from askfill.core.errors import InputError
-from askfill.core.threads import Workers
 from askfill.samplers.forecast import Forecast
 from askfill.samplers.greedy import Queue, pick
 from askfill.samplers.pools import Gaps, Listed
-from askfill.samplers.request import Picks, Request
+from askfill.samplers.request import Context, Picks, Request
 from askfill.samplers.rounds import choose_in_rounds
 from askfill.samplers.shortlist import shortlist
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 _PICKS_AT_ONCE = 512
 
 
-def variance_picks(request: Request, posterior: Posterior, workers: Workers) -> Picks:
+def variance_picks(request: Request, context: Context, options: BayesOptions) -> Picks:
     """Pick greedily by gain per cost.
 
     `gain` is the fall in the targets' summed squared error, and `expected_error` the root mean
@@ -29,7 +29,8 @@ def variance_picks(request: Request, posterior: Posterior, workers: Workers) -> 
     """
     if not request.targets.count:
         raise InputError("No unmeasured target is left in these rows, so there is nothing to gain.")
-    forecast = Forecast(posterior, request.targets, workers)
+    posterior = context.posterior(options)
+    forecast = Forecast(posterior, request.targets, context.workers)
     if request.until is not None:
         _check_until(request.until, posterior, forecast)
     chooser = _Greedy(forecast, request.until, np.random.default_rng(request.seed))

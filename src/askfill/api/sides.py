@@ -1,0 +1,80 @@
+"""What is known about the rows or the columns besides their values, and the graph made from it."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from askfill.core.cells import Measured
+from askfill.core.errors import InputError
+from askfill.core.threads import Workers
+from askfill.data.features import Features, read_features
+from askfill.data.graph import Graph, read_graph
+from askfill.data.ids import Ids
+from askfill.data.wording import counted, listed
+from askfill.graphs.agreement import observation_graph
+from askfill.graphs.laplacian import Laplacian
+from askfill.graphs.neighbours import feature_graph
+
+log = logging.getLogger(__name__)
+
+_NOUNS = ("row", "column")
+
+
+@dataclass(frozen=True)
+class Side:
+    """The side tables of one axis: 0 for the rows, 1 for the columns."""
+
+    axis: int
+    graph: Graph | None = None
+    features: Features | None = None
+
+    @classmethod
+    def read(cls, axis: int, graph: Any, features: Any) -> Side:
+        """A `graph` of False is one without edges, which none is built to replace."""
+        return cls(
+            axis,
+            None if graph is None else read_graph([] if graph is False else graph),
+            None if features is None else read_features(features),
+        )
+
+    @property
+    def tables(self) -> list[Graph | Features]:
+        return [table for table in (self.features, self.graph) if table is not None]
+
+    def extend(self, ids: Ids, source: str) -> Ids:
+        """The data's ids, and then those that only a side table names."""
+        extended = ids
+        for table in self.tables:
+            extended, positions = extended.extended(table.ids.labels)
+            if len(ids) and len(positions) and positions.min() >= len(ids):
+                raise InputError(
+                    f"{table.source} shares no {_NOUNS[self.axis]} id with {source}. It has ids "
+                    f"like {listed(table.ids.labels[:2].tolist())}, and the data like "
+                    f"{listed(ids.labels[:2].tolist())}. Check that it belongs to this side, and "
+                    "how its ids are spelled."
+                )
+        return extended
+
+    def laplacian(self, ids: Ids, measured: Measured | None, workers: Workers) -> Laplacian:
+        """The given graph, or else G1 from the features, or else G2 from any `measured` values."""
+        noun, graph = _NOUNS[self.axis], self.graph
+        if graph is None and self.features is not None:
+            graph = feature_graph(self.features, threads=workers.threads)
+            log.warning("Built the %s graph from %s (G1).", noun, self.features.source)
+        if graph is not None:
+            edges, positions = graph.adjacency.tocoo(), ids.positions(graph.ids.labels)
+            weights, pairs = edges.data, (positions[edges.row], positions[edges.col])
+        elif measured:
+            edges = observation_graph(measured, self.axis, workers=workers).tocoo()
+            weights, pairs = edges.data, (edges.row, edges.col)
+            count = counted(edges.nnz // 2, "edge")
+            log.warning("Built the %s graph from the measured values (G2): %s.", noun, count)
+        else:
+            weights, pairs = np.zeros(0), (np.zeros(0, int), np.zeros(0, int))
+            log.warning("There is no %s graph, and nothing to build one from.", noun)
+        return Laplacian(sparse.csr_array((weights, pairs), (len(ids), len(ids))))

@@ -1,0 +1,1 @@
+"""Ways of filling a table, behind one interface."""

@@ -1,0 +1,69 @@
+"""What a completer is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from askfill.core.arrays import Floats, Positions
+from askfill.core.cells import Measured, Shape
+from askfill.core.threads import Workers
+from askfill.data.observations import Observations
+from askfill.graphs.product import GraphPair
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`measured` is `data` with its replicates merged. The graphs are built only if called for."""
+
+    data: Observations
+    measured: Measured
+    graphs: Callable[[], GraphPair]
+    seed: int
+    workers: Workers
+
+
+class Completion(Protocol):
+    """A filled table, by position. Positions beyond it stand for ids that it has never seen."""
+
+    def predict(
+        self, rows: Positions, cols: Positions, level: float, workers: Workers
+    ) -> dict[str, Floats]:
+        """`estimate`, and `lower` and `upper` if the method has intervals."""
+
+    def grid(self, shape: Shape, workers: Workers) -> Floats:
+        """A new array of every cell's estimate."""
+
+    def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
+        """A function from rows to new lines of scores, which order cells as their estimates do."""
+
+
+@dataclass(frozen=True, eq=False)
+class DenseCompletion:
+    """A completion that is the table itself. Cells outside it get `default`."""
+
+    estimates: Floats
+    default: float
+
+    def predict(
+        self, rows: Positions, cols: Positions, level: float, workers: Workers
+    ) -> dict[str, Floats]:
+        inside = (rows < self.estimates.shape[0]) & (cols < self.estimates.shape[1])
+        estimates = np.full(len(rows), self.default)
+        estimates[inside] = self.estimates[rows[inside], cols[inside]]
+        return {"estimate": estimates}
+
+    def grid(self, shape: Shape, workers: Workers) -> Floats:
+        return self.estimates.copy()
+
+    def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
+        def scores(rows: Positions) -> Floats:
+            lines, inside = (
+                np.full((len(rows), col_count), self.default),
+                rows < len(self.estimates),
+            )
+            lines[inside] = self.estimates[rows[inside]]
+            return lines
+
+        return scores

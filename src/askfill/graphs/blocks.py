@@ -1,0 +1,42 @@
+"""Lowest eigenpairs of ``L + weight * diag(samples)``, for many sets of samples on one graph."""
+
+from functools import cached_property
+
+import numpy as np
+
+from askfill.core.arrays import Floats, Ints
+from askfill.graphs.laplacian import MOST_DENSE, Laplacian
+from askfill.graphs.lobpcg import Eigenpair, lowest_pair
+from askfill.graphs.multigrid import Block, Hierarchy
+from askfill.graphs.secular import Decomposition
+
+_LEAST_DECOMPOSED = 100
+# Decomposing n nodes costs about as much as n^2 over this many solves without it.
+_BREAK_EVEN = 10_000
+# A solve from the decomposition grows with the cube of the samples.
+_MOST_SAMPLES = 600
+
+
+class BlockSolver:
+    """Solves blocks on a connected graph, by whichever way is quickest for `expected` of them."""
+
+    def __init__(self, graph: Laplacian, weight: float, expected: float) -> None:
+        self._graph, self._weight, self._hierarchy = graph, weight, Hierarchy(graph)
+        self._decomposes = _LEAST_DECOMPOSED < graph.size <= MOST_DENSE and (
+            expected * _BREAK_EVEN > graph.size**2
+        )
+
+    def solve(self, samples: Ints, guess: float = 0.0, start: Floats | None = None) -> Eigenpair:
+        """`guess` is an earlier eigenvalue of this block, and `start` an earlier eigenvector."""
+        extra = np.zeros(self._graph.size)
+        extra[samples] = self._weight
+        if self._decomposes and len(samples) <= _MOST_SAMPLES:
+            close = self._decomposition.solve(samples, self._weight, guess)
+            start = start if close is None else close
+        return lowest_pair(
+            Block(self._hierarchy, extra), np.ones(len(extra)) if start is None else start
+        )
+
+    @cached_property
+    def _decomposition(self) -> Decomposition:
+        return Decomposition(self._graph)

@@ -1,0 +1,152 @@
+"""A Laplacian plus a diagonal, preconditioned by aggregation multigrid.
+
+Merging each node with its neighbours gives a smaller graph on which smooth errors are cheap to
+correct, and so on down. The hierarchy depends on the graph alone; a diagonal is just summed over
+the merged nodes. A cycle costs a few products with the Laplacian, and the number of cycles barely
+grows with the graph.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from askfill.core.arrays import Floats, Ints, Positions
+from askfill.core.kernels import kernel
+from askfill.graphs.laplacian import Laplacian
+
+_COARSEST = 100
+# An edge is followed when merging if it is at least this share of the node's heaviest.
+_STRONG = 0.25
+# Piecewise constant corrections fall short of smooth errors, by about this factor.
+_STRETCH = 1.5
+
+
+class Hierarchy:
+    """A connected graph, and the coarser ones under it, made on first use."""
+
+    def __init__(self, graph: Laplacian) -> None:
+        self.graph = graph
+
+    @cached_property
+    def coarser(self) -> tuple[Positions, Hierarchy]:
+        """Each node's aggregate, and the graph between aggregates."""
+        parents = np.full(self.graph.size, -1, np.int32)
+        count = _aggregate(*self.graph.arrays, parents)
+        edges = self.graph.adjacency.tocoo()
+        sources, targets = parents[edges.row], parents[edges.col]
+        keep = sources != targets
+        merged = sparse.csr_array(
+            (edges.data[keep], (sources[keep], targets[keep])), (count, count)
+        )
+        return parents, Hierarchy(Laplacian(merged))
+
+
+class Block:
+    """The `Operator` ``L + diag(extra)``."""
+
+    def __init__(self, hierarchy: Hierarchy, extra: Floats) -> None:
+        self._hierarchy, self._graph, self._extra = hierarchy, hierarchy.graph, extra
+        self._diagonal = self._graph.degrees + extra
+        self.largest = float(self._diagonal.max())
+
+    def apply(self, vector: Floats) -> Floats:
+        out = np.empty(len(vector))
+        _multiply(*self._graph.arrays, self._diagonal, vector, out)
+        return out
+
+    def precondition(self, residual: Floats) -> Floats:
+        """One cycle: Gauss-Seidel forward, a correction from below, Gauss-Seidel backward."""
+        if self._graph.size <= _COARSEST:
+            return self._inverse @ residual
+        parents, below = self._hierarchy.coarser
+        solution = np.zeros(len(residual))
+        _relax(*self._graph.arrays, self._diagonal, residual, solution, True)
+        left = _summed(parents, residual - self.apply(solution))
+        correction = self._below.precondition(left)
+        # A second visit, where it is cheap, keeps the levels' shortfalls from multiplying.
+        if (
+            _COARSEST < below.graph.size
+            and 3 * below.graph.adjacency.nnz < self._graph.adjacency.nnz
+        ):
+            correction += self._below.precondition(left - self._below.apply(correction))
+            correction *= _STRETCH
+        solution += correction[parents]
+        _relax(*self._graph.arrays, self._diagonal, residual, solution, False)
+        return solution
+
+    @cached_property
+    def _below(self) -> Block:
+        parents, below = self._hierarchy.coarser
+        return Block(below, _summed(parents, self._extra))
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        # The small excess keeps it invertible when a part hangs on by a vanishing weight.
+        return np.linalg.inv(
+            np.diag(self._diagonal * (1 + 1e-12)) - self._graph.adjacency.toarray()
+        )
+
+
+def _summed(parents: Positions, values: Floats) -> Floats:
+    return np.asarray(np.bincount(parents, values), float)
+
+
+@kernel
+def _multiply(
+    starts: Ints, neighbours: Positions, weights: Floats, diagonal: Floats, x: Floats, out: Floats
+) -> None:
+    for i in range(len(x)):
+        total = diagonal[i] * x[i]
+        for t in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            total -= weights[t] * x[np.uint32(neighbours[t])]
+        out[i] = total
+
+
+@kernel
+def _relax(
+    starts: Ints,
+    neighbours: Positions,
+    weights: Floats,
+    diagonal: Floats,
+    wanted: Floats,
+    x: Floats,
+    forward: bool,
+) -> None:
+    for k in range(len(x)):
+        i = k if forward else len(x) - 1 - k
+        total = wanted[i]
+        for t in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+            total += weights[t] * x[np.uint32(neighbours[t])]
+        x[i] = total / diagonal[i]
+
+
+@kernel
+def _aggregate(starts: Ints, neighbours: Positions, weights: Floats, parents: Positions) -> int:
+    """Merge nodes into aggregates of two or more, and return how many there are."""
+    count = 0
+    for founding in (True, False):
+        for i in range(len(parents)):
+            if parents[i] >= 0:
+                continue
+            heaviest = starts[i]
+            for t in range(starts[i], starts[i + 1]):
+                if weights[t] > weights[heaviest]:
+                    heaviest = t
+            least, taken = _STRONG * weights[heaviest], -1
+            for t in range(starts[i], starts[i + 1]):
+                joinable = weights[t] >= least and parents[neighbours[t]] >= 0
+                if joinable and (taken < 0 or weights[t] > weights[taken]):
+                    taken = t
+            if taken < 0:
+                # A node whose strong neighbours are all free founds an aggregate with them.
+                parents[i] = count
+                for t in range(starts[i], starts[i + 1]):
+                    if weights[t] >= least:
+                        parents[neighbours[t]] = count
+                count += 1
+            elif not founding:
+                parents[i] = parents[neighbours[taken]]
+    return count

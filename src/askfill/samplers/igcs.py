@@ -1,0 +1,138 @@
+"""IGCS: iterative GCS on one row or column at a time (Wang et al., arXiv 1906.01087).
+
+Q splits into a block ``q diag(A[:, j]) + alpha L_r`` for each column and a block
+``(1 - q) diag(A[i, :]) + beta L_c`` for each row. The walk starts in the first column. In each
+block it takes `zeta` candidates, each at the peak of the block's lowest eigenvector, then crosses
+into the last one's row or column. A block without candidates passes on to the next of its kind.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from askfill.core.arrays import Flags, Floats, Ints
+from askfill.core.checks import check_share, check_whole
+from askfill.core.progress import progress_bar
+from askfill.core.sparse import Groups
+from askfill.graphs.blocks import BlockSolver
+from askfill.graphs.laplacian import Laplacian
+from askfill.graphs.lobpcg import Eigenpair
+from askfill.graphs.product import Smoothness
+from askfill.samplers.pools import Gaps
+from askfill.samplers.request import Context, Picks, Request
+from askfill.samplers.weakest import Placed, break_tie, peak_candidates
+
+
+@dataclass(frozen=True)
+class IgcsOptions(Smoothness):
+    """`zeta` picks on each visit to a block; `q` is the column blocks' share of a sample."""
+
+    zeta: int = 1
+    q: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_whole("zeta", self.zeta, 1)
+        check_share("q", self.q)
+
+
+class _Blocks:
+    """The blocks of one kind. For the columns' blocks a *line* is a column and a *node* a row."""
+
+    def __init__(
+        self, graph: Laplacian, weight: float, known: Groups, offered: Groups | None, solves: float
+    ) -> None:
+        self._graph, self._weight, self._solves = graph, weight, solves
+        self._known, self._offered = known, offered
+        self._picked: dict[int, list[int]] = defaultdict(list)
+        self._bounds: dict[int, dict[int, float]] = defaultdict(dict)
+        self._solvers: dict[int, BlockSolver] = {}
+        self._last: tuple[int, dict[int, Floats]] = (-1, {})
+        self.loads = known.sizes
+        self.open_lines = np.ones(len(self.loads), bool)
+        self.open_nodes = np.ones(graph.size, bool)
+
+    def add(self, line: int, node: int) -> None:
+        self._picked[line].append(node)
+        self.loads[line] += 1
+
+    def next_open(self, line: int) -> int:
+        """This line or the next, cyclically, that may still have a candidate."""
+        ahead = line + int(self.open_lines[line:].argmax())
+        return ahead if self.open_lines[ahead] else int(self.open_lines.argmax())
+
+    def peaks(self, line: int) -> Ints:
+        """The candidates that tie for the peak of a line's block; none if the line is spent."""
+        graph = self._graph
+        samples = np.array([*self._picked[line], *_of(self._known, line).tolist()], np.int64)
+        free = self.open_nodes & self.open_lines[line]
+        free[samples] = False
+        nodes = self._candidates(line, free)
+        if not len(nodes):
+            self.open_lines[line] = False
+            return nodes
+        owners, labels = graph.labels[samples], graph.labels[nodes]
+        sampled = np.zeros(len(graph.component_sizes), bool)
+        sampled[owners] = True
+        bounds = self._bounds[line]
+        if self._last[0] != line:
+            self._last = line, {}
+        vectors = self._last[1]
+
+        def solve(label: int) -> Eigenpair:
+            if label not in self._solvers:
+                self._solvers[label] = BlockSolver(graph.part(label), self._weight, self._solves)
+            inside = np.sort(graph.places[samples[owners == label]])
+            found = self._solvers[label].solve(inside, bounds.get(label, 0.0), vectors.get(label))
+            vectors[label] = found.vector
+            return found
+
+        placed = Placed(labels, graph.component_sizes[labels], sampled[labels])
+        return nodes[peak_candidates(placed, graph.places[nodes], bounds, solve)]
+
+    def _candidates(self, line: int, free: Flags) -> Ints:
+        if self._offered is None:
+            return np.flatnonzero(free)
+        offered = _of(self._offered, line)
+        return np.asarray(offered[free[offered]])
+
+
+def _of(groups: Groups, line: int) -> Ints:
+    return groups.partners[groups.starts[line] : groups.starts[line + 1]].astype(np.int64)
+
+
+def igcs_picks(request: Request, context: Context, options: IgcsOptions) -> Picks:
+    budget, pool = request.plain_count("igcs"), request.candidates
+    (height, width), known = pool.shape, context.measured.cells
+    graphs = context.graphs().weighted(options)
+    by_col = None if isinstance(pool, Gaps) else pool.cells.by_col(width)[0]
+    by_row = None if isinstance(pool, Gaps) else pool.cells.by_row(height)
+    cols = _Blocks(graphs.rows, options.q, known.by_col(width)[0], by_col, budget / 2)
+    rows = _Blocks(graphs.cols, 1 - options.q, known.by_row(height), by_row, budget / 2)
+    # One array serves both kinds: a row that is spent or full offers nothing to any column.
+    rows.open_lines = cols.open_nodes = pool.row_counts > 0
+    rows.open_nodes = cols.open_lines
+    room, rng = request.room(), np.random.default_rng(request.seed)
+
+    chosen: list[tuple[int, int]] = []
+    here, there, line, last, left = cols, rows, 0, 0, options.zeta
+    with progress_bar("Choosing") as report:
+        while len(chosen) < budget:
+            tied = here.peaks(line)
+            if len(tied):
+                last = int(tied[break_tie(there.loads[tied], rng)])
+                here.add(line, last)
+                there.add(last, line)
+                row, col = (last, line) if here is cols else (line, last)
+                chosen.append((row, col))
+                room[row] -= 1
+                rows.open_lines[row] = room[row] > 0
+                left -= 1
+                report(len(chosen) / budget)
+            elif left == options.zeta:
+                line = here.next_open(line)
+                continue
+            if not left or not len(tied):
+                here, there, line, left = there, here, last, options.zeta
+    return Picks(*np.array(chosen, np.int32).reshape(-1, 2).T)

@@ -1,0 +1,80 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given, settings
+
+import askfill
+from tests.dense_graphs import Problem, problems
+from tests.planted import gap_error, gaps, hide, long
+
+quick = settings(derandomize=True, deadline=None, max_examples=60)
+
+
+def every_estimate(problem, table):
+    model = askfill.fit(table, "dual-graph", **problem.options)
+    return model.predict(long(problem.truth))["estimate"].to_numpy()
+
+
+@quick
+@given(problems())
+def test_completion_equals_a_dense_solve(problem):
+    assume(problem.mask.any())
+    mean = np.nanmean(problem.table)
+    centred = np.nan_to_num(problem.table - mean).ravel()
+    expected = mean + np.linalg.pinv(problem.q(problem.mask), hermitian=True, rcond=1e-10) @ centred
+    np.testing.assert_allclose(every_estimate(problem, problem.table), expected, atol=1e-5)
+
+
+def test_completion_equals_a_dense_solve_across_tiles():
+    problem = Problem(0, 70, 35, known=0.05)
+    expected = np.linalg.solve(problem.q(problem.mask), np.nan_to_num(problem.table).ravel())
+    np.testing.assert_allclose(every_estimate(problem, problem.table), expected, atol=1e-5)
+    moved = every_estimate(problem, problem.table * 1e-9 + 1e-6)
+    np.testing.assert_allclose((moved - 1e-6) * 1e9, expected, atol=1e-5)
+
+
+@quick
+@given(problems())
+def test_the_eigenvalue_is_the_dense_one_and_the_bound_holds(problem):
+    noise = problem.rng.normal(0, 0.1, problem.truth.shape)
+    size, noisy = np.linalg.norm(noise), problem.truth + noise
+    bound = askfill.sampling_bound(np.argwhere(problem.mask), noisy, noise=size, **problem.options)
+    value = np.linalg.eigvalsh(problem.q(problem.mask))[0]
+    assert bound.eigenvalue == pytest.approx(value, rel=1e-6, abs=1e-12)
+    if value < 1e-12:
+        assert bound.error == np.inf
+        return
+    rough = np.linalg.norm(problem.q(problem.mask * False) @ noisy.ravel())
+    assert bound.error == pytest.approx(rough / value + size, rel=1e-5)
+    estimates = every_estimate(problem, np.where(problem.mask, noisy, np.nan))
+    assert np.linalg.norm(estimates - problem.truth.ravel()) <= bound.error + 1e-6
+
+
+def test_the_model_serves_every_call_without_intervals():
+    problem = Problem(0, 12, 9, known=0.5)
+    model = askfill.fit(problem.table, "dual-graph", **problem.options)
+    predicted = model.predict(gaps(problem.table))
+    assert predicted.columns.tolist() == ["row", "col", "estimate", "seen"]
+    np.testing.assert_array_equal(model.fill().to_numpy()[~problem.mask], predicted["estimate"])
+    best = predicted.loc[predicted.groupby("row")["estimate"].idxmax(), "col"]
+    assert model.top(1)["col"].tolist() == best.tolist()
+    assert model.predict([("new", 0)])["estimate"][0] == pytest.approx(np.nanmean(problem.table))
+    assert model.ask(5).equals(askfill.ask(problem.table, 5))
+
+
+def test_a_row_named_only_in_the_graph_is_filled_from_its_neighbours():
+    data = pd.DataFrame({"row": ["ann", "bob"], "col": "tea", "value": [1.0, 5.0]})
+    filled = askfill.fit(data, "dual-graph", row_graph=[("cy", "bob")], col_graph=False).fill()
+    assert filled["tea"].to_dict() == pytest.approx({"ann": 1, "bob": 5, "cy": 5})
+
+
+def test_missing_graphs_are_built_and_announced(caplog):
+    rng = np.random.default_rng(0)
+    kinds = np.arange(90) % 3
+    truth = rng.normal(size=(3, 4))[kinds][:, np.arange(60) % 4] + rng.normal(0, 0.1, (90, 60))
+    table, features = hide(truth), pd.DataFrame({"id": range(90), "kind": np.array(list("abc"))[kinds]})
+    filled = askfill.fit(table, "dual-graph", row_features=features).fill()
+    assert "row graph from the" in caplog.text
+    assert "(G1)" in caplog.text
+    assert "column graph from the measured values (G2)" in caplog.text
+    assert gap_error(filled, truth, table) < 0.15
