@@ -115,17 +115,19 @@ def _compare(
 
     `sums` holds each node's overlap and sum of squares meanwhile; it starts and ends as zeros.
     """
-    seen = 0
+    # Unsigned indices spare the inner loop numba's test for negative ones.
+    seen = np.uint64(0)
     for s in range(starts[node], starts[node + 1]):
-        for t in range(place_starts[places[s]], place_starts[places[s] + 1]):
-            other = place_nodes[t]
-            met[seen] = other
-            seen += sums[other, 0] == 0
-            sums[other, 0] += 1
-            sums[other, 1] += (values[s] - place_values[t]) ** 2
+        own, first, last = values[s], place_starts[places[s]], place_starts[places[s] + 1]
+        others, theirs = place_nodes[first:last], place_values[first:last]
+        for t in range(len(others)):
+            j = np.uint32(others[t])
+            overlap, squares = sums[j, 0], sums[j, 1]
+            sums[j, 0], sums[j, 1] = overlap + 1, squares + (own - theirs[t]) ** 2
+            met[seen] = j
+            seen += np.uint64(overlap == 0)
     count = 0
-    for t in range(seen):
-        other = met[t]
+    for other in met[:seen]:
         if other != node and sums[other, 0] >= min_overlap:
             met[count], overlaps[count] = other, sums[other, 0]
             distances[count] = math.sqrt(sums[other, 1] / sums[other, 0])

@@ -7,9 +7,10 @@ capped, so a thousand levels cost no more than two.
 
 import logging
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from askfill.core.arrays import Flags, Floats, Ints, Positions
 from askfill.core.kernels import kernel, step
@@ -20,6 +21,8 @@ from askfill.data.graph import Graph, undirected
 _LEAF = 256
 # Two random nodes differ by this much, squared, in a standardised column.
 _MISMATCH = 2.0
+
+_Keys: TypeAlias = NDArray[np.uint32]
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +58,8 @@ def nearest_neighbours(features: Features, k: int, threads: int | None = None) -
     padded = np.stack([np.pad(block, ((0, 0), (0, _LEAF - block.shape[1]))) for block in blocks])
     lows = np.array([block.min(axis=1) for block in blocks])
     highs = np.array([block.max(axis=1) for block in blocks])
+    keys = np.random.default_rng(0).integers(2**32, size=len(leaves) * _LEAF, dtype=np.uint32)
+    keys |= 1  # so that multiplying by a key loses no bits
 
     def search(start: int, stop: int) -> None:
         for leaf in range(start, stop):
@@ -64,7 +69,7 @@ def nearest_neighbours(features: Features, k: int, threads: int | None = None) -
             bounds[leaf] = -1
             ranks = np.full((len(queries), k), np.iinfo(np.int64).max)
             found = np.empty((len(queries), k), np.int32)
-            tree = padded, lows, highs, space.caps, len(nodes), np.argsort(bounds), bounds
+            tree = padded, lows, highs, space.caps, keys, len(nodes), np.argsort(bounds), bounds
             _search_leaf(leaf * _LEAF, queries, *tree, np.empty(_LEAF, np.float32), ranks, found)
             nearest[leaves[leaf]] = nodes[found]
 
@@ -130,6 +135,7 @@ def _search_leaf(
     lows: Floats,
     highs: Floats,
     caps: Floats,
+    keys: _Keys,
     count: int,
     order: Ints,
     bounds: Floats,
@@ -139,8 +145,8 @@ def _search_leaf(
 ) -> None:
     """Find the neighbours of the nodes from `first` on, visiting the leaves in `order`.
 
-    A rank is a squared distance's bits, which sort as it does, followed by a hash of the pair.
-    So ties fall differently for every node, and none becomes a hub by coming first.
+    A rank is a squared distance's bits, which sort as it does, followed by the product of the
+    pair's random `keys`. So ties fall differently for every node, and make no hubs.
     """
     bits = distances.view(np.int32)
     for leaf in order:
@@ -155,17 +161,14 @@ def _search_leaf(
             if bits[0] > limit:
                 continue
             _distances_to_leaf(queries[i], leaves[leaf], caps, distances)
-            least = bits[0]
-            for t in range(len(bits)):
-                least = min(least, bits[t])
-            if least > limit:
+            key, others = keys[first + i], keys[leaf * len(bits) :]
+            if not _any_nearer(bits, key, others, ranks[i, -1]):
                 continue
             for t in range(min(len(bits), count - leaf * len(bits))):
                 j = leaf * len(bits) + t
-                if bits[t] <= limit and j != first + i:
-                    rank = (np.int64(bits[t]) << 32) + _pair_hash(first + i, j)
-                    if rank < ranks[i, -1]:
-                        _insert(rank, j, ranks[i], found[i])
+                rank = (np.int64(bits[t]) << 32) + np.uint32(key * others[t])
+                if rank < ranks[i, -1] and j != first + i:
+                    _insert(rank, j, ranks[i], found[i])
         if not in_reach:
             break
 
@@ -175,7 +178,7 @@ def _distance_to_box(query: Floats, lows: Floats, highs: Floats, caps: Floats) -
     total = np.float32(0)
     for c in range(len(query)):
         apart = max(lows[c] - query[c], query[c] - highs[c], np.float32(0))
-        total += min(apart * apart, caps[c])
+        total += _capped_square(apart, caps[c])
     return total
 
 
@@ -183,17 +186,38 @@ def _distance_to_box(query: Floats, lows: Floats, highs: Floats, caps: Floats) -
 def _distances_to_leaf(query: Floats, leaf: Floats, caps: Floats, distances: Floats) -> None:
     for t in range(len(distances)):
         distances[t] = 0
-    for c in range(len(query)):
-        own, cap, others = query[c], caps[c], leaf[c]
+    # Four coordinates a pass save most of the loads and stores.
+    in_fours = len(query) // 4 * 4
+    for c in range(0, in_fours, 4):
+        w, x, y, z = query[c], query[c + 1], query[c + 2], query[c + 3]
+        cap_w, cap_x, cap_y, cap_z = caps[c], caps[c + 1], caps[c + 2], caps[c + 3]
         for t in range(len(distances)):
-            square = (own - others[t]) * (own - others[t])
-            distances[t] += square if square < cap else cap
+            distances[t] = (
+                distances[t]
+                + _capped_square(w - leaf[c, t], cap_w)
+                + _capped_square(x - leaf[c + 1, t], cap_x)
+                + _capped_square(y - leaf[c + 2, t], cap_y)
+                + _capped_square(z - leaf[c + 3, t], cap_z)
+            )
+    for c in range(in_fours, len(query)):
+        x, cap_x = query[c], caps[c]
+        for t in range(len(distances)):
+            distances[t] += _capped_square(x - leaf[c, t], cap_x)
 
 
 @step
-def _pair_hash(i: int, j: int) -> int:
-    mixed = ((i << 32) + j) * 0x2545F4914F6CDD1D
-    return ((mixed ^ (mixed >> 29)) * 0x2545F4914F6CDD1D >> 32) & 0xFFFFFFFF
+def _capped_square(difference: np.float32, cap: np.float32) -> np.float32:
+    square = difference * difference
+    return square if square < cap else cap
+
+
+@step
+def _any_nearer(bits: Positions, key: np.uint32, others: _Keys, rank: np.int64) -> bool:
+    """Whether a leaf has a rank below this one; in 32-bit halves, which vectorise."""
+    limit, tie, nearer = np.int32(rank >> 32), np.uint32(rank), np.False_
+    for t in range(len(bits)):
+        nearer |= (bits[t] < limit) | ((bits[t] == limit) & (np.uint32(key * others[t]) < tie))
+    return bool(nearer)
 
 
 @step
