@@ -1,17 +1,32 @@
-"""The samplers by name."""
+"""The samplers by name. A new one is a file and a line here."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from askfill.bayes.posterior import Posterior
-from askfill.core.threads import Workers
+from askfill.bayes.gibbs import BayesOptions
+from askfill.graphs.product import Smoothness
+from askfill.samplers.gcs import gcs_picks
+from askfill.samplers.gwc import GwcOptions, gwc_picks
+from askfill.samplers.igcs import IgcsOptions, igcs_picks
+from askfill.samplers.loc import LocOptions, loc_picks
+from askfill.samplers.pg import PgOptions, pg_picks
 from askfill.samplers.random import random_picks
-from askfill.samplers.request import Picks, Request
+from askfill.samplers.request import Context, NoOptions, Picks, Request
 from askfill.samplers.variance import variance_picks
 
-Sampler = Callable[[Request, Callable[[], Posterior], Workers], Picks]
-"""The posterior comes as a function, so that a sampler that needs none causes no fit."""
 
-SAMPLERS: dict[str, Sampler] = {
-    "variance": lambda request, posterior, workers: variance_picks(request, posterior(), workers),
-    "random": lambda request, posterior, workers: random_picks(request),
+class Sampler(NamedTuple):
+    choose: Callable[[Request, Context, Any], Picks]
+    options: type[Any]  # a dataclass that checks itself
+    uses_graphs: bool = True
+
+
+SAMPLERS = {
+    "variance": Sampler(variance_picks, BayesOptions, uses_graphs=False),
+    "random": Sampler(random_picks, NoOptions, uses_graphs=False),
+    "gcs": Sampler(gcs_picks, Smoothness),
+    "igcs": Sampler(igcs_picks, IgcsOptions),
+    "pg": Sampler(pg_picks, PgOptions),
+    "gwc": Sampler(gwc_picks, GwcOptions),
+    "loc": Sampler(loc_picks, LocOptions),
 }

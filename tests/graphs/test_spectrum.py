@@ -1,0 +1,66 @@
+"""The lowest modes against dense eigen-solves and closed forms."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from askfill.core.errors import ConvergenceError, InputError
+from askfill.graphs import spectrum
+from askfill.graphs.laplacian import Laplacian
+from askfill.graphs.spectrum import lowest_modes
+from tests.dense_graphs import laplacian, random_graph
+
+
+def modes_of(weights, count):
+    return lowest_modes(Laplacian(sparse.csr_array(weights)), count)
+
+
+def chain(size):
+    return sparse.diags_array([np.ones(size - 1)] * 2, offsets=[-1, 1])
+
+
+def assert_lowest(weights, count):
+    (values, vectors), matrix = modes_of(weights, count), laplacian(weights)
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[:count], atol=1e-9)
+    np.testing.assert_allclose(matrix @ vectors, vectors * values, atol=1e-5)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(len(values)), atol=1e-9)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3, 8, 100])
+@pytest.mark.parametrize(("size", "parts"), [(1, 1), (2, 1), (30, 1), (30, 4), (12, 40)])
+def test_modes_equal_a_dense_solve(size, parts, count):
+    assert_lowest(random_graph(size, np.random.default_rng(0), parts), count)
+
+
+@pytest.mark.parametrize("parts", [1, 3])
+def test_iterated_modes_equal_a_dense_solve(monkeypatch, parts):
+    monkeypatch.setattr(spectrum, "MOST_DENSE", 150)
+    assert_lowest(random_graph(600, np.random.default_rng(1), parts), 8)
+
+
+def test_a_long_chain_has_cosine_modes():
+    size, waves = 5000, np.pi * np.arange(5) / 5000
+    values, vectors = modes_of(chain(size), 5)
+    cosines = np.cos(np.outer(np.arange(size) + 0.5, waves))
+    np.testing.assert_allclose(values, 2 - 2 * np.cos(waves), rtol=1e-3)
+    assert abs(np.sum(vectors * cosines / np.linalg.norm(cosines, axis=0), 0)).min() > 0.999
+
+
+def test_constant_modes_come_first_and_by_size_despite_a_faint_edge():
+    weights = sparse.block_diag([np.zeros((1, 1)), chain(2), chain(4)]).toarray()
+    weights[4, 5] = weights[5, 4] = 1e-60
+    vectors = modes_of(weights, 4).vectors
+    expected = [[0, 0, 1]] + [[0, 1 / 2, 0]] * 2 + [[1 / 4, 0, 0]] * 4
+    np.testing.assert_allclose(vectors[:, :3] ** 2, expected)
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(4), atol=1e-12)
+
+
+def test_too_many_modes_of_a_large_graph_are_refused():
+    with pytest.raises(InputError, match="Lower the bandwidth"):
+        modes_of(chain(5000), 2000)
+
+
+def test_unsettled_modes_are_not_returned(monkeypatch):
+    monkeypatch.setattr(spectrum, "lobpcg", lambda _, start, **__: (start[0], start))
+    with pytest.raises(ConvergenceError):
+        modes_of(chain(5000), 3)
