@@ -8,8 +8,10 @@ from importlib.metadata import version
 from benchmarks.asking import campaigns, leftover
 from benchmarks.completion import accuracy, intervals, speed
 from benchmarks.footprint import commands, large
+from benchmarks.graph_sampling import gershgorin, graph_samplers, large_graphs
 
-PARTS = {f.__name__: f for f in (accuracy, speed, intervals, leftover, campaigns, commands, large)}
+MAIN = accuracy, speed, intervals, leftover, campaigns, commands, large
+PARTS = {part.__name__: part for part in (*MAIN, gershgorin, large_graphs, graph_samplers)}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 RATINGS = ["ml-100k", "douban", "flixster", "yahoo-music", "ml-1m"]
 COLUMNS = ["row", "col", "value"]
@@ -16,6 +17,14 @@ def entries_path(name):
 
 def entries(name):
     return pd.read_csv(entries_path(name), usecols=COLUMNS, dtype={"value": float})
+
+
+def graph(name, axis, size):
+    """A data set's row or column graph, as a symmetric matrix."""
+    edges = pd.read_csv(entries_path(name).with_name(f"{axis}_graph.csv.gz"))
+    pairs = edges["source"], edges["target"]
+    half = sparse.csr_array((edges["weight"].astype(float), pairs), (size, size))
+    return half + half.T
 
 
 def split(name):

@@ -24,17 +24,23 @@ def laplacian(weights):
 class Problem:
     def __init__(self, seed, height, width, parts=(1, 1), known=0.15, alpha=0.1, beta=0.1):
         self.rng = np.random.default_rng(seed)
-        self.weights = [random_graph(n, self.rng, p) for n, p in zip((height, width), parts, strict=True)]
+        self.weights = [
+            random_graph(n, self.rng, p) for n, p in zip((height, width), parts, strict=True)
+        ]
         self.rows, self.cols = alpha * laplacian(self.weights[0]), beta * laplacian(self.weights[1])
         self.truth = self.rng.normal(3, 1, (height, width))
         self.mask = self.rng.random((height, width)) < known
         self.table = np.where(self.mask, self.truth, np.nan)
         graphs = map(sparse.csr_array, self.weights)
-        self.options = dict(zip(("row_graph", "col_graph"), graphs, strict=True), alpha=alpha, beta=beta)
+        self.options = dict(
+            zip(("row_graph", "col_graph"), graphs, strict=True), alpha=alpha, beta=beta
+        )
 
     def q(self, mask):
         """For cells taken row after row."""
-        smooth = np.kron(self.rows, np.eye(len(self.cols))) + np.kron(np.eye(len(self.rows)), self.cols)
+        smooth = np.kron(self.rows, np.eye(len(self.cols))) + np.kron(
+            np.eye(len(self.rows)), self.cols
+        )
         return smooth + np.diag(mask.ravel() * 1.0)
 
 

@@ -72,7 +72,10 @@ def test_missing_graphs_are_built_and_announced(caplog):
     rng = np.random.default_rng(0)
     kinds = np.arange(90) % 3
     truth = rng.normal(size=(3, 4))[kinds][:, np.arange(60) % 4] + rng.normal(0, 0.1, (90, 60))
-    table, features = hide(truth), pd.DataFrame({"id": range(90), "kind": np.array(list("abc"))[kinds]})
+    table, features = (
+        hide(truth),
+        pd.DataFrame({"id": range(90), "kind": np.array(list("abc"))[kinds]}),
+    )
     filled = askfill.fit(table, "dual-graph", row_features=features).fill()
     assert "row graph from the" in caplog.text
     assert "(G1)" in caplog.text

@@ -28,7 +28,9 @@ def ask(problem, method, share, most, **options):
         return [], pool
     candidates = None if share == 1 else np.argwhere(pool)
     budget = min(pool.sum(), most)
-    picks = askfill.ask(problem.table, budget, method, candidates=candidates, **problem.options | options)
+    picks = askfill.ask(
+        problem.table, budget, method, candidates=candidates, **problem.options | options
+    )
     assert len(picks) == budget
     return pairs(picks), pool
 
@@ -36,7 +38,9 @@ def ask(problem, method, share, most, **options):
 def check_gcs(problem, share, most):
     (picks, pool), mask = ask(problem, "gcs", share, most), problem.mask.copy()
     for cell in picks:
-        assert_at_peak(problem.q(mask), (pool & ~mask).ravel(), np.ravel_multi_index(cell, mask.shape))
+        assert_at_peak(
+            problem.q(mask), (pool & ~mask).ravel(), np.ravel_multi_index(cell, mask.shape)
+        )
         mask[cell] = True
 
 
@@ -122,7 +126,9 @@ def test_the_eigenvector_has_one_sign_peaks_at_a_gap_and_gives_the_derivative(pr
 def test_picks_do_not_depend_on_the_values(method, problem):
     assume(not problem.mask.all())
     budget, other = min(10, (~problem.mask).sum()), problem.table**2 * problem.truth[::-1]
-    first, second = (askfill.ask(t, budget, method, **problem.options) for t in (problem.table, other))
+    first, second = (
+        askfill.ask(t, budget, method, **problem.options) for t in (problem.table, other)
+    )
     assert first.equals(second)
 
 

@@ -25,6 +25,12 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
+def summing_kernel(function: _Function) -> _Function:
+    """A `kernel` whose sums may be reordered, which lets them be vectorised."""
+    compiled = numba.njit(cache=True, fastmath={"reassoc", "contract"}, **_OPTIONS)(function)
+    return cast(_Function, compiled)
+
+
 def step(function: _Function) -> _Function:
     """Compile a function that only kernels in the same file call; it is cached inside them."""
     return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -1,4 +1,4 @@
-"""Eight single-precision numbers that a kernel keeps in one vector register.
+"""Eight floating-point numbers that a kernel keeps in vector registers.
 
 numba vectorises simple loops, but it cannot hold a tile of sums in registers or solve eight
 systems in step. These intrinsics let a kernel say so. They emit plain LLVM vectors, which compile
@@ -15,11 +15,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 
 
@@ -29,27 +29,38 @@ def padded(size: int) -> int:
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="askfill.lanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"askfill.lanes({dtype})")
 
 
-_lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+def _vector(dtype: Any) -> Any:
+    return ir.VectorType(ir.FloatType() if dtype == types.float32 else ir.DoubleType(), LANES)
 
 
-def _is_table(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+_SINGLES = _LanesType(types.float32)
+register_model(_LanesType)(lambda dmm, kind: models.PrimitiveModel(dmm, kind, _vector(kind.dtype)))
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, kind: Any = _VECTOR) -> Any:
+def _lanes_of(array: Any) -> Any:
+    if not isinstance(array, types.Array) or array.layout != "C":
+        raise TypingError(f"Vectors come from C-contiguous arrays, not {array}")
+    return _LanesType(array.dtype)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array_type, index_type = signature.args[:2]
     index = [
         context.cast(builder, part, part_type, types.intp)
         for part, part_type in zip(cgutils.unpack_tuple(builder, args[1]), index_type, strict=True)
     ]
     array = context.make_array(array_type)(context, builder, args[0])
-    first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, kind.as_pointer())
+    return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+
+def _vector_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer = _vector(signature.args[0].dtype).as_pointer()
+    return builder.bitcast(_address(context, builder, signature, args), pointer)
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
@@ -57,7 +68,9 @@ def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
 
 
 def _broadcast(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), number, _INDEX(0))
+    first = builder.insert_element(
+        ir.VectorType(number.type, LANES)(ir.Undefined), number, _INDEX(0)
+    )
     return _shuffle(builder, first, [0] * LANES)
 
 
@@ -66,9 +79,9 @@ def load(typing: Any, array: Any, index: Any) -> Any:
     """``array[index]`` and the seven numbers after it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        return builder.load(_vector_address(context, builder, signature, args), align=4)
 
-    return (_lanes(array, index), emit) if _is_table(array) else None
+    return _lanes_of(array)(array, index), emit
 
 
 @intrinsic
@@ -76,19 +89,19 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write a vector to ``array[index]`` and the seven places after it."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        builder.store(args[2], _vector_address(context, builder, signature, args), align=4)
 
-    return (types.void(array, index, _lanes), emit) if _is_table(array) else None
+    return types.void(array, index, _lanes_of(array)), emit
 
 
 @intrinsic
 def splat(typing: Any, number: Any) -> Any:
-    """One number in every lane."""
+    """One single-precision number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _broadcast(builder, args[0])
 
-    return _lanes(types.float32), emit
+    return _SINGLES(types.float32), emit
 
 
 @intrinsic
@@ -96,10 +109,9 @@ def spread(typing: Any, array: Any, index: Any) -> Any:
     """``splat(array[index])``, without the test for a negative index that slows an inner loop."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, ir.FloatType())
-        return _broadcast(builder, builder.load(address))
+        return _broadcast(builder, builder.load(_address(context, builder, signature, args)))
 
-    return (_lanes(array, index), emit) if _is_table(array) else None
+    return _lanes_of(array)(array, index), emit
 
 
 @intrinsic
@@ -113,7 +125,7 @@ def total(typing: Any, vector: Any) -> Any:
             folded = builder.fadd(folded, swapped)
         return builder.extract_element(folded, _INDEX(0))
 
-    return types.float32(_lanes), emit
+    return vector.dtype(vector), emit
 
 
 @intrinsic
@@ -121,16 +133,17 @@ def root(typing: Any, vector: Any, floor: Any) -> Any:
     """The square root of each lane, or of `floor` where that is larger."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sqrt = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{LANES}f32"
-        )
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32")
         return builder.call(sqrt, [builder.select(builder.fcmp_ordered(">", *args), *args)])
 
-    return _lanes(_lanes, _lanes), emit
+    return _SINGLES(_SINGLES, _SINGLES), emit
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:
-    type_callable(operation)(lambda _: lambda a, b: _lanes if a == b == _lanes else None)
+    type_callable(operation)(
+        lambda _: lambda a, b: a if isinstance(a, _LanesType) and a == b else None
+    )
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         # "contract" lets a product and a sum fuse, and nothing else be reordered.

@@ -20,6 +20,9 @@ class Groups(NamedTuple):
     def sizes(self) -> Ints:
         return np.diff(self.starts)
 
+    def of(self, i: int) -> Positions:
+        return self.partners[self.starts[i] : self.starts[i + 1]]
+
     def owners(self) -> Positions:
         """The group of each entry of `partners`."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.sizes)

@@ -9,6 +9,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -83,21 +84,24 @@ class Workers:
     def each(self, task: Callable[..., None], count: int, cost: int, *args: Any) -> None:
         """Run ``task(start, stop, *args)`` over `count` items of `cost` multiply-adds each."""
         shares = self._shares(count * cost)
-        self._run(task, np.arange(shares + 1) * count // shares, args)
+        self._run(task, [k * count // shares for k in range(shares + 1)], args)
 
     def balanced(self, task: Callable[..., None], spent: Ints, *args: Any) -> None:
         """Like `each`, for unequal items: ``spent[i]`` is the cost of those before item ``i``."""
         shares = self._shares(int(spent[-1]))
         edges = np.searchsorted(spent, np.arange(shares + 1) * spent[-1] // shares)
         edges[-1] = len(spent) - 1
-        self._run(task, edges, args)
+        self._run(task, edges.tolist(), args)
 
     def _shares(self, work: int) -> int:
         return max(1, min(work // _LEAST_SHARE, self.threads * _SHARES_PER_THREAD))
 
-    def _run(self, task: Callable[..., None], edges: Ints, args: tuple[Any, ...]) -> None:
+    def _run(self, task: Callable[..., None], edges: list[int], args: tuple[Any, ...]) -> None:
+        if len(edges) == 2:
+            task(*edges, *args)
+            return
         # A list's iterator hands each share to one thread, and the caller takes its turn too.
-        shares = iter(list(zip(edges[:-1].tolist(), edges[1:].tolist(), strict=True)))
+        shares = iter(list(pairwise(edges)))
 
         def drain() -> None:
             try:

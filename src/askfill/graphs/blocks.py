@@ -6,7 +6,7 @@ import numpy as np
 
 from askfill.core.arrays import Floats, Ints
 from askfill.graphs.laplacian import MOST_DENSE, Laplacian
-from askfill.graphs.lobpcg import Eigenpair, lowest_pair
+from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair
 from askfill.graphs.multigrid import Block, Hierarchy
 from askfill.graphs.secular import Decomposition
 
@@ -26,16 +26,18 @@ class BlockSolver:
             expected * _BREAK_EVEN > graph.size**2
         )
 
-    def solve(self, samples: Ints, guess: float = 0.0, start: Floats | None = None) -> Eigenpair:
+    def solve(
+        self, samples: Ints, precision: float, guess: float, start: Floats | None
+    ) -> Eigenpair:
         """`guess` is an earlier eigenvalue of this block, and `start` an earlier eigenvector."""
         extra = np.zeros(self._graph.size)
         extra[samples] = self._weight
-        if self._decomposes and len(samples) <= _MOST_SAMPLES:
+        if self._decomposes and len(samples) <= _MOST_SAMPLES and precision >= PRECISION:
             close = self._decomposition.solve(samples, self._weight, guess)
             start = start if close is None else close
-        return lowest_pair(
-            Block(self._hierarchy, extra), np.ones(len(extra)) if start is None else start
-        )
+        if start is None:
+            start = np.ones(len(extra))
+        return lowest_pair(Block(self._hierarchy, extra), start, precision)
 
     @cached_property
     def _decomposition(self) -> Decomposition:

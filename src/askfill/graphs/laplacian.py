@@ -67,8 +67,7 @@ class Laplacian:
         return places - self.components.starts[self.labels]
 
     def nodes(self, label: int) -> Positions:
-        starts, nodes = self.components
-        return nodes[starts[label] : starts[label + 1]]
+        return self.components.of(label)
 
     def part(self, label: int) -> Laplacian:
         """One component on its own."""

@@ -1,5 +1,6 @@
 """The lowest eigenpair of a connected Laplacian plus a non-negative diagonal."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -7,13 +8,20 @@ from scipy.linalg import lapack
 
 from askfill.core.arrays import Floats
 from askfill.core.errors import ConvergenceError
+from askfill.core.kernels import summing_kernel
 
-# A residual r leaves an error of r over the gap to the next eigenvalue. With few samples that gap
-# is tiny, and so is the eigenvalue, so the residual is held against both it and the diagonal.
+PRECISION = 1e-3
+"""The usual bound on the residual, as a share of the gap to the next eigenvalue.
+
+That share bounds the eigenvector's error. On a large graph with few samples the gap is tiny, so a
+bound from the diagonal alone would not do. Where the gap is unknown, the eigenvalue stands in.
+"""
+
 _OF_DIAGONAL = 1e-5
-_OF_EIGENVALUE = 1e-3
-_ROUNDING = 1e-12
+_ROUNDING = 1e-13
 _MOST_STEPS = 2000
+# Products with Q are carried along, and drift; this often they are made afresh.
+_RESTART = 100
 _MOST_TINY = 24
 # Up to this size, two more digits cost next to nothing.
 _MOST_CHEAP = 500
@@ -26,6 +34,10 @@ class Operator(Protocol):
     def largest(self) -> float:
         """The largest entry of the diagonal."""
 
+    @property
+    def second(self) -> float:
+        """A lower bound on the second eigenvalue."""
+
     def apply(self, vector: Floats) -> Floats:
         """``Q @ vector``."""
 
@@ -34,19 +46,20 @@ class Operator(Protocol):
 
 
 class Eigenpair(NamedTuple):
-    """`vector` has unit length and no negative entries to speak of."""
+    """`vector` has unit length and one sign, and `doubt` is its residual over the gap."""
 
     value: float
     vector: Floats
-    residual: float
+    doubt: float
     steps: int
 
 
-def lowest_pair(operator: Operator, start: Floats, strictness: float = 1.0) -> Eigenpair:
+def lowest_pair(operator: Operator, start: Floats, precision: float) -> Eigenpair:
     """Refine `start` by LOBPCG until its residual is small; a good start takes no step.
 
     Each step minimises the Rayleigh quotient over the vector, its preconditioned residual and the
-    last step. The residual is then computed afresh. Only the lowest eigenvector has one sign, which
+    last step. The final residual is computed afresh, and has to be within `precision` of the gap
+    and 1e-5 of the largest diagonal entry. Only the lowest eigenvector has one sign, which
     is checked too.
 
     Raises
@@ -54,55 +67,115 @@ def lowest_pair(operator: Operator, start: Floats, strictness: float = 1.0) -> E
     ConvergenceError
         If either check fails.
     """
-    if len(start) <= _MOST_TINY:  # too few dimensions for three independent directions to be sure
-        start = np.linalg.eigh([operator.apply(unit) for unit in np.eye(len(start))])[1][
-            :, 0
-        ].copy()
+    if len(start) <= _MOST_TINY:  # too few dimensions to be sure of three independent directions
+        start = np.linalg.eigh([operator.apply(unit) for unit in np.eye(len(start))])[1][:, 0]
     elif len(start) <= _MOST_CHEAP:
-        strictness /= 100
-    x = start / np.sqrt(start @ start)
-    qx, basis, images, fresh = operator.apply(x), None, None, True
-    for steps in range(_MOST_STEPS):
+        precision /= 100
+    x, steps = start, 0
+
+    def gap(value: float) -> float:
+        return max(value, operator.second - value, _ROUNDING * operator.largest)
+
+    def allowed(value: float) -> float:
+        wanted = min(precision * gap(value), _OF_DIAGONAL * operator.largest)
+        return max(wanted, _ROUNDING * operator.largest)
+
+    while True:
+        x = x * (math.copysign(1, x.sum()) / math.sqrt(x @ x))
+        qx = operator.apply(x)
         value = float(x @ qx)
         residual = qx - value * x
-        size = float(np.sqrt(residual @ residual))
-        allowed = strictness * min(_OF_DIAGONAL * operator.largest, _OF_EIGENVALUE * value)
-        if size <= max(allowed, _ROUNDING * operator.largest):
-            if not fresh:
-                qx, fresh = operator.apply(x), True
-                continue
-            if x.sum() < 0:
-                x = -x
-            if x.min() > -0.01 * x.max():
-                return Eigenpair(value, x, size, steps)
+        size = math.sqrt(residual @ residual)
+        if size <= allowed(value) and x.min() > -0.01 * x.max():
+            return Eigenpair(value, x, size / gap(value), steps)
+        if steps >= _MOST_STEPS or not math.isfinite(size):
+            raise ConvergenceError(
+                f"An eigenvector did not settle: its residual is {size:.2g}, and may be "
+                f"{allowed(value):.2g}. The graph's weights may span too many orders of magnitude; "
+                "drop the faintest edges."
+            )
+        if size <= allowed(value):
             # A higher eigenvector, or a mixture with one nearly as low. Its size is a better start.
-            x, basis, images = np.abs(x), None, None
-            qx = operator.apply(x)
+            x, steps = np.abs(x), steps + 1
             continue
-        if not np.isfinite(size):
-            break
-        used = 3
-        if basis is None or images is None:
-            basis, images, used = np.zeros((3, len(x))), np.zeros((3, len(x))), 2
-        basis[0], images[0] = x, qx
-        direction = operator.precondition(residual)
-        direction -= (direction @ x) * x
-        basis[1] = direction
-        images[1] = operator.apply(basis[1])
-        weights = _lowest_mixture(basis[:used], images[:used])
-        basis[2], images[2] = weights[1:] @ basis[1:used], weights[1:] @ images[1:used]
-        x, qx, fresh = weights[0] * x + basis[2], weights[0] * qx + images[2], False
-    raise ConvergenceError(
-        f"An eigenvector did not settle: its residual is {size:.2g}, above {allowed:.2g}. "
-        "The graph's weights may span too many orders of magnitude; drop the faintest edges."
-    )
+        p, qp = np.zeros((2, len(x)))
+        for turn in range(_RESTART):
+            w = operator.precondition(residual)
+            qw = operator.apply(w)
+            gram, stiffness = np.zeros((2, 3, 3))
+            _project(x, qx, w, qw, p, qp, gram, stiffness)
+            value, weights = _lowest_mixture(gram, stiffness, 3 if turn else 2)
+            size = _advance(x, qx, w, qw, p, qp, weights, value, residual)
+            steps += 1
+            if not size > allowed(value) or steps >= _MOST_STEPS:
+                break
 
 
-def _lowest_mixture(basis: Floats, images: Floats) -> Floats:
-    """The weights of the unit vector in a span with the least Rayleigh quotient."""
-    gram, stiffness = basis @ basis.T, basis @ images.T
-    for used in range(len(basis), 1, -1):  # the last step is dropped if it adds nothing new
-        _, vectors, failed = lapack.dsygv(stiffness[:used, :used], gram[:used, :used])
+def _lowest_mixture(gram: Floats, stiffness: Floats, most: int) -> tuple[float, Floats]:
+    """The least Rayleigh quotient in a span, and the weights of its unit vector."""
+    weights = np.zeros(3)
+    for used in range(most, 0, -1):  # a direction is dropped if it adds nothing new
+        values, vectors, failed = lapack.dsygv(
+            stiffness[:used, :used], gram[:used, :used], uplo="L"
+        )
         if not failed:
-            return np.append(vectors[:, 0], np.zeros(len(basis) - used))
-    return np.eye(1, len(basis)).ravel()
+            weights[:used] = vectors[:, 0]
+            break
+    return float(values[0]), weights
+
+
+@summing_kernel
+def _project(
+    x: Floats,
+    qx: Floats,
+    w: Floats,
+    qw: Floats,
+    p: Floats,
+    qp: Floats,
+    gram: Floats,
+    stiffness: Floats,
+) -> None:
+    """Take x's part out of w, then fill the lower triangles of the 3 x 3 problem."""
+    along = 0.0
+    for i in range(len(x)):
+        along += x[i] * w[i]
+    for i in range(len(x)):
+        w[i] -= along * x[i]
+    for i in range(len(x)):
+        qw[i] -= along * qx[i]
+    xx = wx = ww = px = pw = pp = xqx = wqx = wqw = pqx = pqw = pqp = 0.0
+    for i in range(len(x)):
+        xx, wx, ww = xx + x[i] * x[i], wx + w[i] * x[i], ww + w[i] * w[i]
+        px, pw, pp = px + p[i] * x[i], pw + p[i] * w[i], pp + p[i] * p[i]
+        xqx, wqx, wqw = xqx + x[i] * qx[i], wqx + w[i] * qx[i], wqw + w[i] * qw[i]
+        pqx, pqw, pqp = pqx + p[i] * qx[i], pqw + p[i] * qw[i], pqp + p[i] * qp[i]
+    gram[0, 0], gram[1, 0], gram[1, 1], gram[2, 0], gram[2, 1], gram[2, 2] = xx, wx, ww, px, pw, pp
+    stiffness[0, 0], stiffness[1, 0], stiffness[1, 1] = xqx, wqx, wqw
+    stiffness[2, 0], stiffness[2, 1], stiffness[2, 2] = pqx, pqw, pqp
+
+
+@summing_kernel
+def _advance(
+    x: Floats,
+    qx: Floats,
+    w: Floats,
+    qw: Floats,
+    p: Floats,
+    qp: Floats,
+    weights: Floats,
+    value: float,
+    residual: Floats,
+) -> float:
+    """Move to the best mixture, and return the size of its residual."""
+    a, b, c = weights[0], weights[1], weights[2]
+    for i in range(len(x)):
+        p[i] = b * w[i] + c * p[i]
+        x[i] = a * x[i] + p[i]
+    for i in range(len(x)):
+        qp[i] = b * qw[i] + c * qp[i]
+        qx[i] = a * qx[i] + qp[i]
+    squares = 0.0
+    for i in range(len(x)):
+        residual[i] = qx[i] - value * x[i]
+        squares += residual[i] * residual[i]
+    return math.sqrt(squares)

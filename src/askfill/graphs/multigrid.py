@@ -47,6 +47,8 @@ class Hierarchy:
 class Block:
     """The `Operator` ``L + diag(extra)``."""
 
+    second = 0.0
+
     def __init__(self, hierarchy: Hierarchy, extra: Floats) -> None:
         self._hierarchy, self._graph, self._extra = hierarchy, hierarchy.graph, extra
         self._diagonal = self._graph.degrees + extra
@@ -68,7 +70,7 @@ class Block:
         correction = self._below.precondition(left)
         # A second visit, where it is cheap, keeps the levels' shortfalls from multiplying.
         if (
-            _COARSEST < below.graph.size
+            below.graph.size > _COARSEST
             and 3 * below.graph.adjacency.nnz < self._graph.adjacency.nnz
         ):
             correction += self._below.precondition(left - self._below.apply(correction))

@@ -7,11 +7,8 @@ import numpy as np
 from askfill.core.arrays import Floats, Ints, Positions
 from askfill.core.cells import Cells
 from askfill.core.threads import Workers
-from askfill.graphs.lobpcg import Eigenpair, lowest_pair
+from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair
 from askfill.graphs.product import GraphPair, Product, smooth_modes
-
-# Product graphs have many eigenvalues close together, so their tolerance is tighter than a block's.
-_STRICTNESS = 0.1
 
 
 class Pieces:
@@ -25,7 +22,7 @@ class Pieces:
 
     def __init__(self, graphs: GraphPair, sampled: Cells, workers: Workers) -> None:
         self._graphs, self._workers = graphs, workers
-        self._vectors: dict[int, Floats] = {}
+        self._solved: dict[int, tuple[Product, Floats]] = {}
         self._modes = functools.cache(smooth_modes)
         self._col_count = len(graphs.cols.component_sizes)
         self.count = len(graphs.rows.component_sizes) * self._col_count
@@ -45,14 +42,19 @@ class Pieces:
 
     def add(self, label: int, place: int) -> None:
         self.samples[label] = np.append(self.samples.get(label, np.zeros(0, np.int64)), place)
+        if label in self._solved:
+            self._solved[label][0].add(np.array([place]))
 
-    def solve(self, label: int) -> Eigenpair:
+    def solve(self, label: int, precision: float = PRECISION) -> Eigenpair:
         """The lowest eigenpair of a piece that has a sample."""
+        operator, start = self._solved.get(label) or self._begin(label)
+        found = lowest_pair(operator, start, precision)
+        self._solved[label] = operator, found.vector
+        return found
+
+    def _begin(self, label: int) -> tuple[Product, Floats]:
         i, j = divmod(label, self._col_count)
         pair = GraphPair(self._graphs.rows.part(i), self._graphs.cols.part(j))
         modes = self._modes(pair.rows), self._modes(pair.cols)
         operator = Product(pair, modes, self.samples[label], self._workers)
-        start = self._vectors.get(label, np.ones(pair.rows.size * pair.cols.size))
-        found = lowest_pair(operator, start, _STRICTNESS)
-        self._vectors[label] = found.vector
-        return found
+        return operator, np.ones(pair.rows.size * pair.cols.size)

@@ -9,7 +9,6 @@ Vectors hold X row after row.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from askfill.core.cells import Shape
 from askfill.core.checks import check_amount
 from askfill.core.errors import InputError
 from askfill.core.kernels import kernel
+from askfill.core.lanes import LANES, load, spread, store
 from askfill.core.threads import Workers
 from askfill.graphs.laplacian import MOST_DENSE, Laplacian
 from askfill.graphs.spectrum import Modes, lowest_modes
@@ -25,9 +25,10 @@ from askfill.graphs.spectrum import Modes, lowest_modes
 MOST_CELLS = 40_000_000
 """A solve holds about a dozen numbers a cell, so this many take 4 GB."""
 
-_MODES = 48
+_MODES = 32
 # Rows that the kernel turns on their side at a time, so that both graphs' sums are vectorised.
-_TILE = 32
+_TILE = 2 * LANES
+_ZEROS = np.zeros(LANES)
 
 
 @dataclass(frozen=True)
@@ -83,16 +84,33 @@ class Product:
         self._graphs, self._modes, self._workers = graphs, modes, workers
         self._diagonal = np.add.outer(graphs.rows.degrees, graphs.cols.degrees)
         self._degree = float(self._diagonal.mean())
-        self._diagonal.ravel()[samples] += 1
-        self._density = len(samples) / self._diagonal.size
-        self.largest = float(self._diagonal.max())
+        self._inverses = 1 / np.where(self._diagonal > 0, self._diagonal, 1).ravel()
+        self._values = np.add.outer(modes[0].values, modes[1].values)
+        self._samples, self.largest = 0, float(self._diagonal.max())
+        # Samples only raise eigenvalues. This holds for connected graphs, whose modes are complete.
+        sides = zip(modes, graphs.shape, strict=True)
+        self.second = min((float(m.values[:2].max()) for m, size in sides if size > 1), default=0.0)
+        self.add(samples)
+
+    def add(self, samples: Ints) -> None:
+        """Sample some more cells, given by their places in a vector."""
+        diagonal = self._diagonal.ravel()
+        diagonal[samples] += 1
+        self._inverses[samples] = 1 / diagonal[samples]
+        self.largest = float(diagonal[samples].max(initial=self.largest))
+        self._samples += len(samples)
+        # What the diagonal leaves undone on each mode, if the samples were spread out evenly. One
+        # pins its cell, so it holds a smooth mode no harder than its edges can pull.
+        pull = max(self._samples / len(diagonal) * self._degree / (1 + self._degree), 1e-12)
+        undone = 1 / (self._values + pull) - 1 / (self._degree + pull)
+        self._gains = np.maximum(undone, 0).astype(np.float32)
 
     def apply(self, vector: Floats) -> Floats:
         rows, cols = self._graphs.rows, self._graphs.cols
         table, out = vector.reshape(self._graphs.shape), np.empty(self._graphs.shape)
 
         def multiply_share(start: int, stop: int) -> None:
-            tile, sums = np.empty((cols.size, _TILE)), np.empty(_TILE)
+            tile, sums = np.zeros((2, cols.size, _TILE))
             _multiply(
                 start, stop, *rows.arrays, *cols.arrays, self._diagonal, table, tile, sums, out
             )
@@ -105,21 +123,9 @@ class Product:
         table = residual.reshape(self._graphs.shape)
         left, right = (modes.vectors for modes in self._modes)
         smooth = left @ (left.T @ table.astype(np.float32) @ right * self._gains) @ right.T
-        out = table * self._inverse_diagonal
-        out += smooth
-        return out.ravel()
-
-    @cached_property
-    def _inverse_diagonal(self) -> Floats:
-        return 1 / np.where(self._diagonal > 0, self._diagonal, 1)
-
-    @cached_property
-    def _gains(self) -> Floats:
-        """What the diagonal leaves undone on each mode, with the samples spread out evenly."""
-        # A sample pins its cell, so it holds a smooth mode no harder than its edges can pull.
-        pull = self._density * self._degree / (1 + self._degree)
-        values = np.add.outer(*(modes.values for modes in self._modes)) + max(pull, 1e-12)
-        return np.maximum(1 / values - 1 / (self._degree + pull + 1e-12), 0).astype(np.float32)
+        out = np.empty(len(residual))
+        _scale_and_add(residual, self._inverses, smooth.ravel(), out)
+        return out
 
 
 @kernel
@@ -139,24 +145,37 @@ def _multiply(
     out: Floats,
 ) -> None:
     height, width = table.shape
+    whole = width - width % LANES
     for first in range(start * _TILE, stop * _TILE, _TILE):
         count = min(_TILE, height - first)
-        for i in range(first, first + count):
-            own, scales, result = table[i], diagonal[i], out[i]
+        for k in range(count):
             for j in range(width):
-                result[j] = scales[j] * own[j]
-            for j in range(width):
-                tile[j, i - first] = own[j]
-            for t in range(row_starts[i], row_starts[i + 1]):
-                other, weight = table[row_neighbours[t]], row_weights[t]
-                for j in range(width):
-                    result[j] -= weight * other[j]
+                tile[j, k] = table[np.uint64(first + k), j]
         for j in range(width):
-            for k in range(count):
-                sums[k] = 0
-            for t in range(col_starts[j], col_starts[j + 1]):
-                other, weight = tile[col_neighbours[t]], col_weights[t]
-                for k in range(count):
-                    sums[k] += weight * other[k]
-            for k in range(count):
-                out[first + k, j] -= sums[k]
+            upper = lower = load(_ZEROS, (0,))
+            for t in range(np.uint64(col_starts[j]), np.uint64(col_starts[j + 1])):
+                upper += spread(col_weights, (t,)) * load(tile, (col_neighbours[t], 0))
+                lower += spread(col_weights, (t,)) * load(tile, (col_neighbours[t], LANES))
+            store(sums, (j, 0), upper)
+            store(sums, (j, LANES), lower)
+        for k in range(count):
+            i = np.uint64(first + k)
+            edges = np.uint64(row_starts[i]), np.uint64(row_starts[first + k + 1])
+            for j in range(width):
+                out[i, j] = sums[j, k]
+            for left in range(0, whole, LANES):
+                total = load(out, (i, left))
+                for t in range(*edges):
+                    total += spread(row_weights, (t,)) * load(table, (row_neighbours[t], left))
+                store(out, (i, left), load(diagonal, (i, left)) * load(table, (i, left)) - total)
+            for j in range(whole, width):
+                rest = out[i, j]
+                for t in range(*edges):
+                    rest += row_weights[t] * table[np.uint32(row_neighbours[t]), j]
+                out[i, j] = diagonal[i, j] * table[i, j] - rest
+
+
+@kernel
+def _scale_and_add(residual: Floats, scales: Floats, smooth: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = residual[i] * scales[i] + smooth[i]

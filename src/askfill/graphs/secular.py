@@ -16,7 +16,7 @@ from scipy import linalg
 from scipy.linalg import blas, lapack
 
 from askfill.core.arrays import Floats, Ints
-from askfill.core.kernels import kernel
+from askfill.core.kernels import kernel, summing_kernel
 from askfill.graphs.laplacian import Laplacian
 
 _KEPT = 24
@@ -89,7 +89,7 @@ def _combine(terms: Floats, ratio: float, scale: float, diagonal: float, matrix:
         out[a] += diagonal
 
 
-@kernel
+@summing_kernel
 def _slope(terms: Floats, ratio: float, pull: Floats) -> float:
     """``y' (G_2 + 2 lambda G_3) y``, in units of the edge."""
     total = 0.0

@@ -4,6 +4,8 @@ Each pick is the candidate where the lowest eigenvector of Q peaks, which raises
 eigenvalue most, to first order. See `askfill.graphs.product` for Q.
 """
 
+from typing import Any
+
 import numpy as np
 
 from askfill.core.progress import progress_bar
@@ -18,28 +20,31 @@ def gcs_picks(request: Request, context: Context, options: Smoothness) -> Picks:
     check_dense(shape, "GCS", "Use igcs")
     pieces = Pieces(context.graphs().weighted(options), context.measured.cells, context.workers)
     cells, known = request.candidates.listed().cells, context.measured.cells
-    rows, cols = cells.rows, cells.cols
-    labels, sizes, places = pieces.locate(rows, cols)
+    labels, sizes, places = pieces.locate(cells.rows, cells.cols)
     sampled = np.isin(labels, list(pieces.samples))
+    columns: list[Any] = [cells.rows.copy(), cells.cols.copy(), labels, sizes, places, sampled]
     row_loads = np.bincount(known.rows, minlength=shape[0])
     col_loads = np.bincount(known.cols, minlength=shape[1])
     room, rng = request.room(), np.random.default_rng(request.seed)
     bounds: dict[int, float] = {}
-    available, chosen = np.ones(len(cells), bool), list[int]()
+    chosen = np.empty((2, budget), np.int32)
 
     with progress_bar("Choosing") as report:
-        while len(chosen) < budget:
-            left = np.flatnonzero(available)
-            placed = Placed(labels[left], sizes[left], sampled[left])
-            tied = left[peak_candidates(placed, places[left], bounds, pieces.solve)]
+        for turn in range(budget):
+            rows, cols, labels, sizes, places, sampled = columns
+            tied = peak_candidates(Placed(labels, sizes, sampled), places, bounds, pieces.solve)
             k = tied[break_tie(row_loads[rows[tied]] + col_loads[cols[tied]], rng)]
-            chosen.append(k)
+            row, col = chosen[:, turn] = rows[k], cols[k]
             pieces.add(int(labels[k]), int(places[k]))
             if not sampled[k]:
                 sampled |= labels == labels[k]
-            row_loads[rows[k]] += 1
-            col_loads[cols[k]] += 1
-            room[rows[k]] -= 1
-            available[k if room[rows[k]] else rows == rows[k]] = False
-            report(len(chosen) / budget)
-    return Picks(rows[chosen], cols[chosen])
+            row_loads[row] += 1
+            col_loads[col] += 1
+            room[row] -= 1
+            if room[row]:  # the last candidate takes the picked one's place
+                for column in columns:
+                    column[k] = column[-1]
+            keep = slice(-1) if room[row] else rows != row
+            columns = [column[keep] for column in columns]
+            report((turn + 1) / budget)
+    return Picks(*chosen)

@@ -65,7 +65,7 @@ class _Blocks:
     def peaks(self, line: int) -> Ints:
         """The candidates that tie for the peak of a line's block; none if the line is spent."""
         graph = self._graph
-        samples = np.array([*self._picked[line], *_of(self._known, line).tolist()], np.int64)
+        samples = np.array([*self._picked[line], *self._known.of(line).tolist()], np.int64)
         free = self.open_nodes & self.open_lines[line]
         free[samples] = False
         nodes = self._candidates(line, free)
@@ -80,11 +80,13 @@ class _Blocks:
             self._last = line, {}
         vectors = self._last[1]
 
-        def solve(label: int) -> Eigenpair:
+        def solve(label: int, precision: float) -> Eigenpair:
             if label not in self._solvers:
                 self._solvers[label] = BlockSolver(graph.part(label), self._weight, self._solves)
             inside = np.sort(graph.places[samples[owners == label]])
-            found = self._solvers[label].solve(inside, bounds.get(label, 0.0), vectors.get(label))
+            found = self._solvers[label].solve(
+                inside, precision, bounds.get(label, 0.0), vectors.get(label)
+            )
             vectors[label] = found.vector
             return found
 
@@ -94,12 +96,8 @@ class _Blocks:
     def _candidates(self, line: int, free: Flags) -> Ints:
         if self._offered is None:
             return np.flatnonzero(free)
-        offered = _of(self._offered, line)
-        return np.asarray(offered[free[offered]])
-
-
-def _of(groups: Groups, line: int) -> Ints:
-    return groups.partners[groups.starts[line] : groups.starts[line + 1]].astype(np.int64)
+        offered = self._offered.of(line)
+        return offered[free[offered]].astype(np.int64)
 
 
 def igcs_picks(request: Request, context: Context, options: IgcsOptions) -> Picks:

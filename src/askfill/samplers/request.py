@@ -69,7 +69,7 @@ class Request:
             ("remeasure", self.remeasure),
         ):
             if given:
-                raise InputError(f"The method {method} has no use for {name}. Use variance.")
+                raise InputError(f"The method {method} has no use for {name}. Leave that out.")
         return int(min(self.spendable, np.minimum(self.candidates.row_counts, self.room()).sum()))
 
     def room(self) -> Ints:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfill.core.arrays import Flags, Ints, Positions
-from askfill.graphs.lobpcg import Eigenpair
+from askfill.core.arrays import Flags, Floats, Ints, Positions
+from askfill.graphs.lobpcg import PRECISION, Eigenpair
 
 # Scores this close to the best, relatively, are ties that rounding should not settle.
 _TIE = 1e-6
+_FINEST = 1e-12
 
 
 class Placed(NamedTuple):
@@ -30,7 +31,7 @@ def peak_candidates(
     candidates: Placed,
     places: Ints,
     bounds: dict[int, float],
-    solve: Callable[[int], Eigenpair],
+    solve: Callable[[int, float], Eigenpair],
 ) -> Ints:
     """The indices of the candidates that tie for the peak.
 
@@ -41,7 +42,7 @@ def peak_candidates(
     bounds
         Components' earlier eigenvalues, which samples can only have raised. It is kept up to date.
     solve
-        The lowest eigenpair of a component.
+        The lowest eigenpair of a component, to a precision.
     """
     labels, sizes, sampled = candidates
     if not sampled.all():
@@ -55,14 +56,35 @@ def peak_candidates(
         queue = sorted((bounds.get(label, 0.0), -size, label) for label, size in pairs)
     solved: dict[int, Eigenpair] = {}
     while (label := queue[0][2]) not in solved:
-        solved[label] = solve(label)
+        solved[label] = solve(label, PRECISION)
         # Rounded, so that the larger of two equally weak components comes first.
         bounds[label] = float(f"{solved[label].value:.6e}")
         heapq.heapreplace(queue, (bounds[label], queue[0][1], label))
     inside = np.flatnonzero(labels == label)
-    scores = solved[label].vector[places[inside]]
+    places = places[inside] if len(queue) > 1 else places
+    pair, precision = solved[label], PRECISION
+    while (needed := _needed_precision(pair, scores := pair.vector[places])) < precision:
+        precision = min(needed, precision / 10)
+        pair = solve(label, precision)
     best = scores.max()
     return np.asarray(inside[scores >= best - _TIE * abs(best)])
+
+
+def _needed_precision(pair: Eigenpair, scores: Floats) -> float:
+    """A precision that would settle the peak among some scores; infinite if this pair does.
+
+    The eigenvector may sit on a cluster without candidates and be faint on all of them. Their order
+    then lies in digits that the usual precision leaves open.
+    """
+    root = len(pair.vector) ** 0.5
+    if len(scores) == 1 or pair.doubt <= PRECISION * scores.max() * root:
+        return np.inf
+    second, best = np.partition(scores, -2)[-2:]
+    # An error is spread over the entries, and matters little if the peak stands well clear.
+    tolerable = max(PRECISION * best, (best - second) / 10) * root
+    if pair.doubt <= tolerable:
+        return np.inf
+    return float(max(tolerable, _FINEST))
 
 
 def break_tie(loads: Ints, rng: np.random.Generator) -> int:
