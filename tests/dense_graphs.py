@@ -22,9 +22,11 @@ def laplacian(weights):
 
 
 class Problem:
-    def __init__(self, seed, height, width, parts=(1, 1), known=0.15, alpha=0.1, beta=0.1):
+    def __init__(
+        self, seed, height, width, parts=(1, 1), known=0.15, alpha=0.1, beta=0.1, weights=None
+    ):
         self.rng = np.random.default_rng(seed)
-        self.weights = [
+        self.weights = weights or [
             random_graph(n, self.rng, p) for n, p in zip((height, width), parts, strict=True)
         ]
         self.rows, self.cols = alpha * laplacian(self.weights[0]), beta * laplacian(self.weights[1])

@@ -50,6 +50,15 @@ def test_the_eigenvalue_is_the_dense_one_and_the_bound_holds(problem):
     assert np.linalg.norm(estimates - problem.truth.ravel()) <= bound.error + 1e-6
 
 
+@pytest.mark.parametrize("weight", [1e-12, 1e-8, 1e-3])
+def test_a_faint_chain_is_interpolated(weight):
+    table = np.full((301, 1), np.nan)
+    table[0], table[-1] = 0, 3
+    path = [(k, k + 1, weight) for k in range(300)]
+    filled = askfill.fit(table, "dual-graph", row_graph=path, col_graph=False).fill()
+    np.testing.assert_allclose(filled[0], np.linspace(0, 3, 301), atol=1e-4)
+
+
 def test_the_model_serves_every_call_without_intervals():
     problem = Problem(0, 12, 9, known=0.5)
     model = askfill.fit(problem.table, "dual-graph", **problem.options)

@@ -124,6 +124,25 @@ def test_thin_columns_in_other_units():
     assert 3e4 < np.median(filled[:, -1]) < 9e4
 
 
+def mixed_survey(name, rng):
+    if name == "ratings and salary bands":
+        return np.column_stack([rng.integers(1, 6, (60, 20)), 5000.0 * rng.integers(4, 9, 60)])
+    if name == "flags, age and income":
+        numbers = rng.normal([40, 5e4], [12, 15e3], (100, 2))
+        return np.column_stack([rng.random((100, 20)) < 0.08, numbers])
+    return rng.normal([1.7, 70, 40, 2000, 5], [0.08, 10, 12, 10, 2], (8, 5))
+
+
+@pytest.mark.parametrize("name", ["ratings and salary bands", "flags, age and income", "tiny"])
+def test_unrelated_columns_in_mixed_units_are_filled_about_as_well_as_by_their_means(name):
+    for seed in range(4):
+        truth = mixed_survey(name, np.random.default_rng(seed))
+        table, scales = hide(truth, 0.25, seed + 10), truth.std(axis=0)
+        fills = askfill.fit(table).fill(), np.nanmean(table, axis=0)
+        ours, means = (gap_error(filled / scales, truth / scales, table) for filled in fills)
+        assert ours < 1.4 * means
+
+
 @pytest.mark.parametrize("skew", [lambda z: np.exp(1.5 * z), lambda z: np.maximum(z - 1.5, 0)])
 def test_skewed_tables_stay_positive_and_near_their_range(skew):
     for seed in range(4):

@@ -58,6 +58,21 @@ def test_a_file_gets_the_table_and_standard_error_the_notices():
     assert len(pd.read_csv("out.csv")) == 12 * 9 - 70
 
 
+def test_graph_methods_take_their_files_and_options(tmp_path):
+    (tmp_path / "edges.csv").write_text("from;to;weight\nline-1;line-2;0,5\nline-2;line-13;2\n")
+    graphs = {
+        "row_graph": [("line-1", "line-2", 0.5), ("line-2", "line-13", 2)],
+        "col_graph": False,
+    }
+    options = "screen.csv --row-graph edges.csv --col-graph none"
+    expected = askfill.ask("screen.csv", 9, "igcs", zeta=2, **graphs)
+    assert pairs(table(f"ask {options} -n 9 --method igcs --zeta 2")) == pairs(expected)
+    filled = table(f"fill {options} --method dual-graph --alpha 3 --wide", index_col=0)
+    model = askfill.fit("screen.csv", "dual-graph", alpha=3, **graphs)
+    pd.testing.assert_frame_equal(filled, model.fill(), check_names=False)
+    assert "(G2)" in run("ask screen.csv -n 3 --method gwc").stderr
+
+
 def test_asking_before_anything_is_measured(tmp_path):
     (tmp_path / "blank.csv").write_text("line,a,b,c\nx,,,\ny,,,\nz,,,\n")
     assert sorted(table("ask blank.csv -n 3")["col"]) == ["a", "b", "c"]

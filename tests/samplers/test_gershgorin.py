@@ -90,6 +90,34 @@ def test_igcs_picks_the_peak_by_every_solver(known, parts, most, zeta):
     check_igcs(Problem(1, 260, 180, parts, known), 0.6, most, zeta)
 
 
+def chain(weights):
+    return np.diag(weights, 1) + np.diag(weights, -1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_warm_start_does_not_hide_a_newly_weakest_stretch(seed):
+    faint = chain(10 ** np.random.default_rng(seed).uniform(-6, 0, 39))
+    problem = Problem(0, 40, 1, known=0, weights=[faint, np.zeros((1, 1))])
+    check_igcs(problem, 1, 12, zeta=12)
+    check_gcs(problem, 1, 12)
+
+
+@pytest.mark.parametrize(
+    ("length", "alpha", "beta"), [(400, 0.1, 0.1), (90, 1e-4, 1), (50, 1e-12, 1e-12)]
+)
+def test_gcs_on_long_chains_and_with_small_weights(length, alpha, beta):
+    weights = [chain(np.linspace(1, 2, length - 1)), chain([1.0, 1.5])]
+    problem = Problem(0, length, 3, known=0, alpha=alpha, beta=beta, weights=weights)
+    if alpha < 1e-9:  # where a dense solve in double precision is no judge
+        tiny, small = (
+            askfill.ask(None, 9, "gcs", **problem.options | {"alpha": a, "beta": a})
+            for a in (alpha, 1e-6)
+        )
+        assert tiny.equals(small)
+    else:
+        check_gcs(problem, 1, 12)
+
+
 @quick
 @given(problems(parts=1))
 def test_the_lowest_eigenvalue_never_falls_and_obeys_its_bounds(problem):

@@ -22,6 +22,7 @@ from askfill.graphs.neighbours import feature_graph
 
 log = logging.getLogger(__name__)
 
+_HEAVIEST = 1e30
 _NOUNS = ("row", "column")
 
 
@@ -77,4 +78,6 @@ class Side:
         else:
             weights, pairs = np.zeros(0), (np.zeros(0, int), np.zeros(0, int))
             log.warning("There is no %s graph, and nothing to build one from.", noun)
+        if weights.max(initial=0) > _HEAVIEST:
+            raise InputError(f"The {noun} graph has weights above {_HEAVIEST:g}. Scale them down.")
         return Laplacian(sparse.csr_array((weights, pairs), (len(ids), len(ids))))

@@ -94,7 +94,7 @@ class Table:
             self.row_ids.extended(cells.rows),
             self.col_ids.extended(cells.cols),
         )
-        if isinstance(source, str | os.PathLike) and len(data):
+        if isinstance(source, str | os.PathLike) and all(data.shape):
             self._check_match(cells, rows < data.shape[0], cols < data.shape[1])
         return replace(self, row_ids=row_ids, col_ids=col_ids), cells, rows, cols
 

@@ -36,8 +36,10 @@ def find_outliers(rows: Positions, cols: Positions, distances: Floats, sample: F
     in_row, in_col = _gathered(rows, suspects), _gathered(cols, suspects)
     sizes = distances[suspects]
     believed = np.where(sizes > _VAST * fence, in_row & in_col, in_row | in_col)
+    together = np.bincount(cols[suspects])[cols[suspects]]
+    whole_column = together > np.maximum(np.bincount(cols)[cols[suspects]] / 2, 1)
     # Real values of some size vouch for stray ones of about that size.
-    return np.extract(sizes > 2 * sizes[believed].max(initial=0), suspects)
+    return np.extract(~whole_column & (sizes > 2 * sizes[believed].max(initial=0)), suspects)
 
 
 def _gathered(ids: Positions, suspects: Ints) -> Flags:

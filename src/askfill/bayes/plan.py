@@ -50,7 +50,7 @@ class Plan:
         """
         allowed = _ALLOWANCES[effort]
         if rank is not None:
-            ranks = [rank]
+            ranks = [min(rank, rows, cols)]  # more factors than that could only add noise
         else:
             # Tables seldom support more factors than a quarter of their shorter side, or than
             # their typical row or column has cells. Small ones can afford some to spare.

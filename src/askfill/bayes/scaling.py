@@ -25,8 +25,9 @@ log = logging.getLogger(__name__)
 
 _SAMPLE = 20_000
 _LARGEST = 1e150
-# A rating scale has at most this many levels, each used this many times on average.
-_MOST_LEVELS, _USES = 12, 4
+# A rating scale has at most this many levels, each used this many times on average, and its longest
+# step is at most this many of its shortest.
+_MOST_LEVELS, _USES, _UNEVEN = 12, 4, 4
 # Standardised values are rounded to this, far below any noise that the sweep resolves. A scaled or
 # shifted table then gives the chain the very same numbers, and so the very same draws.
 _GRAIN = 2.0**-16
@@ -112,7 +113,7 @@ def prepare(
     else:
         scaling = _by_column(measured, columns)
         log.info(
-            "Standardised %s each on its own scale.%s",
+            "Not all columns are on one scale: %s standardised separately.%s",
             counted(int(columns.own.sum()), "column"),
             " Expected errors are in standard deviations." * (columns.units == "mixed"),
         )
@@ -151,7 +152,9 @@ def _sample(values: Floats) -> Floats:
 
 
 def _is_rating_scale(sample: Floats) -> bool:
-    return len(np.unique(sample)) <= min(_MOST_LEVELS, len(sample) / _USES)
+    steps = np.diff(np.unique(sample))
+    few = len(steps) < min(_MOST_LEVELS, len(sample) / _USES)
+    return bool(few and steps.max(initial=0) <= _UNEVEN * steps.min(initial=np.inf))
 
 
 def _centre_and_spread(values: Floats) -> tuple[float, float]:
@@ -184,7 +187,9 @@ def _by_column(measured: Measured, columns: Columns) -> Scaling:
     lonely = np.maximum(np.abs(shifts - np.median(shifts[sizes > 0])), varying.min())
     scales = np.where(scales > 0, scales, np.where(sizes > 1, varying.min(), lonely))
     if columns.units == "same":  # magnifying a quiet column would turn its blips into outliers
-        scales = np.maximum(scales, np.median(varying) / 2)
+        blips = np.zeros(count)
+        np.maximum.at(blips, cols, scale * np.abs(offsets - means[cols]))
+        scales = np.maximum(scales, np.minimum(blips / 3, np.median(varying) / 2))
     if own[cols].all():  # for columns with no values: a typical level, and the whole spread
         shift = float(np.median(shifts[own]))
     shifts, scales = np.where(own, shifts, shift), np.where(own, scales, scale)

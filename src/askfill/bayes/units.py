@@ -36,7 +36,9 @@ def unlike_columns(
     cols: Positions, values: Floats, count: int, units: Units | None
 ) -> Columns | None:
     """The columns' own scales, or None if one scale serves them all."""
-    sizes, centres, spreads = _robust_statistics(cols, values, count)
+    sizes, centres, shoulders, rest = _robust_statistics(cols, values, count)
+    # In a column that is mostly one value, such as a rare flag, the others are its spread.
+    spreads = np.where(shoulders > 0, shoulders, rest)
     varies, steady = spreads > 0, sizes >= _STEADY
     if not varies.any():
         return None
@@ -45,7 +47,8 @@ def unlike_columns(
     freedom, chance = np.arange(-1, _MOST).clip(1) / 2, 0.05 / varies.sum()
     at_least = spreads * np.sqrt(freedom / chdtri(freedom, chance))[sizes]
     at_most = spreads * np.sqrt(freedom / chdtri(freedom, 1 - chance))[sizes]
-    away = np.abs(centres - centre) > _AWAY * typical
+    quiet = np.where(varies & (sizes > 2), spreads * (1 + 3 / np.maximum(sizes - 1, 1)), np.inf)
+    away = np.abs(centres - centre) > _AWAY * np.minimum(typical, quiet)
     own = (sizes > 1) & away | steady & (at_least > _WIDER * typical)
     own |= varies & (at_most < typical / _NARROWER)
     if units == "mixed" or own.sum() >= _MANY * np.count_nonzero(sizes > 1):
@@ -55,19 +58,26 @@ def unlike_columns(
     if units is None:
         judged = varies & (steady | own)
         widest = max(at_least[judged].max(initial=0), typical)
-        narrowest = min(at_most[judged].min(initial=np.inf), typical)
+        narrowest = min(at_most[judged & (shoulders > 0)].min(initial=np.inf), typical)
         units = "mixed" if widest > _OTHER_UNITS * narrowest else "same"
+    if units == "mixed":  # a column that shows no spread cannot be taken to share a unit
+        own |= (sizes > 1) & ~varies
     spreads = np.where(own, np.where(varies & steady, spreads, np.inf), typical)
     if units == "same":
         spreads = np.maximum(spreads, typical)
     return Columns(own, np.where(own, centres, centre), spreads, units)
 
 
-def _robust_statistics(cols: Positions, values: Floats, count: int) -> tuple[Ints, Floats, Floats]:
-    """For each column: how many values it is judged from, their centre, and their spread."""
+def _robust_statistics(
+    cols: Positions, values: Floats, count: int
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """For each column: how many values it is judged from, their centre, and two spreads.
+
+    The first is from a quantile, and the second is the root mean square without the farthest value.
+    """
     groups, order = group(cols, cols, count)
     sizes = np.minimum(groups.sizes, _MOST)
-    centres, spreads = np.zeros((2, count))
+    centres, shoulders, rest = np.zeros((3, count))
     for size in np.unique(sizes[sizes > 0]):
         these = np.flatnonzero(sizes == size)
         places = groups.starts[these, None] + np.arange(size) * groups.sizes[these, None] // size
@@ -75,5 +85,6 @@ def _robust_statistics(cols: Positions, values: Floats, count: int) -> tuple[Int
         centres[these] = sample[:, (size - 1) // 2]
         distances = np.sort(np.abs(sample - centres[these, None]), axis=1)
         # Four in five Gaussian values lie within 1.28 standard deviations.
-        spreads[these] = distances[:, min(max((size - 1) * 4 // 5, 1), size - 1)] / 1.28
-    return sizes, centres, spreads
+        shoulders[these] = distances[:, min(max((size - 1) * 4 // 5, 1), size - 1)] / 1.28
+        rest[these] = np.hypot.reduce(distances[:, :-1], axis=1, initial=0) / np.sqrt(size)
+    return sizes, centres, shoulders, rest

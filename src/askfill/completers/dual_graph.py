@@ -10,16 +10,19 @@ their average.
 import math
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
+from scipy.linalg import blas
 
 from askfill.completers.completion import DenseCompletion, Problem
 from askfill.core.arrays import Floats
 from askfill.core.errors import ConvergenceError
 from askfill.core.progress import progress_bar
-from askfill.graphs.product import Product, Smoothness, check_dense, smooth_modes
+from askfill.graphs.lobpcg import ADVICE
+from askfill.graphs.product import Smoothness, check_dense
+from askfill.graphs.system import SmoothBasis, System
 
-_TOLERANCE = 1e-8
-_MOST_STEPS = 10_000
+# The relative residual; a small table can afford the tighter one.
+_TOLERANCE, _SMALL_TOLERANCE, _SMALL = 1e-6, 1e-9, 100_000
+_PATIENCE, _MOST_STEPS = 200, 5000
 
 
 def complete_dual_graph(problem: Problem, options: Smoothness) -> DenseCompletion:
@@ -31,28 +34,39 @@ def complete_dual_graph(problem: Problem, options: Smoothness) -> DenseCompletio
         return DenseCompletion(np.full(measured.shape, mean), mean)
     graphs = problem.graphs().weighted(options)
     samples = np.ravel_multi_index((measured.cells.rows, measured.cells.cols), measured.shape)
-    modes = smooth_modes(graphs.rows), smooth_modes(graphs.cols)
-    operator = Product(graphs, modes, samples, problem.workers)
+    bases = SmoothBasis(graphs.rows), SmoothBasis(graphs.cols)
+    operator = System(graphs, bases, samples, problem.workers)
     wanted = np.zeros(math.prod(measured.shape))
     wanted[samples] = (measured.means - mean) / scale
-
-    with progress_bar("Solving") as report:
-        first = float(np.linalg.norm(wanted))
-
-        def precondition(residual: Floats) -> Floats:
-            report(math.log(np.linalg.norm(residual) / first) / math.log(_TOLERANCE))
-            return operator.precondition(residual)
-
-        matrix, inverse = (
-            LinearOperator((len(wanted),) * 2, product, dtype=float)
-            for product in (operator.apply, precondition)
-        )
-        solution, failed = cg(matrix, wanted, rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=inverse)
-    if failed or not np.isfinite(solution).all():
-        raise ConvergenceError(
-            f"Dual-graph completion did not settle in {_MOST_STEPS:,} steps. "
-            "The graphs' weights may span too many orders of magnitude; drop the faintest edges."
-        )
+    solution = _conjugate_gradients(operator, wanted)
     solution *= scale
     solution += mean
     return DenseCompletion(solution.reshape(measured.shape), mean)
+
+
+def _conjugate_gradients(operator: System, residual: Floats) -> Floats:
+    """Solve for a right-hand side, which is used up.
+
+    Residuals are measured relative to the diagonal, or else those of unsampled cells would pass
+    unseen when the graphs' weights are small.
+    """
+    tolerance = _TOLERANCE if len(residual) > _SMALL else _SMALL_TOLERANCE
+    first = np.linalg.norm(residual * operator.inverses)
+    solution, direction, last = np.zeros(len(residual)), np.zeros(len(residual)), math.inf
+    with progress_bar("Solving") as report:
+        for step in range(_MOST_STEPS):
+            if step == _PATIENCE:
+                operator.strengthen()
+                last = math.inf  # a new preconditioner needs a new direction
+            better = operator.precondition(residual)
+            energy = float(residual @ better)
+            direction = blas.daxpy(direction, better, a=energy / last)
+            image, last = operator.apply(direction), energy
+            length = energy / (direction @ image)
+            blas.daxpy(direction, solution, a=length)
+            blas.daxpy(image, residual, a=-length)
+            left = np.linalg.norm(np.multiply(residual, operator.inverses, out=image)) / first
+            if left <= tolerance:
+                return solution
+            report(math.log(left) / math.log(tolerance))
+    raise ConvergenceError(f"Dual-graph completion did not settle in {step + 1:,} steps. {ADVICE}")

@@ -6,7 +6,7 @@ import numpy as np
 
 from askfill.core.arrays import Floats, Ints
 from askfill.graphs.laplacian import MOST_DENSE, Laplacian
-from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair
+from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair, warm_start
 from askfill.graphs.multigrid import Block, Hierarchy
 from askfill.graphs.secular import Decomposition
 
@@ -32,6 +32,8 @@ class BlockSolver:
         """`guess` is an earlier eigenvalue of this block, and `start` an earlier eigenvector."""
         extra = np.zeros(self._graph.size)
         extra[samples] = self._weight
+        if start is not None and precision >= PRECISION:  # else it is this very block's, to refine
+            start = warm_start(start)
         if self._decomposes and len(samples) <= _MOST_SAMPLES and precision >= PRECISION:
             close = self._decomposition.solve(samples, self._weight, guess)
             start = start if close is None else close

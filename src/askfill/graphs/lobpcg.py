@@ -17,22 +17,27 @@ That share bounds the eigenvector's error. On a large graph with few samples the
 bound from the diagonal alone would not do. Where the gap is unknown, the eigenvalue stands in.
 """
 
+ADVICE = (
+    "Very long chains, and weights that span many orders of magnitude, cause this. "
+    "Drop the faintest edges, or bring alpha and beta closer together."
+)
+
 _OF_DIAGONAL = 1e-5
 _ROUNDING = 1e-13
 _MOST_STEPS = 2000
 # Products with Q are carried along, and drift; this often they are made afresh.
 _RESTART = 100
 _MOST_TINY = 24
-# Up to this size, two more digits cost next to nothing.
-_MOST_CHEAP = 500
+# Two more digits cost next to nothing up to the first size, and up to the second once steps are
+# needed anyway. They tell apart eigenvalues that lie close together.
+_MOST_CHEAP, _MOST_ITERATED_CHEAPLY = 500, 5000
 
 
 class Operator(Protocol):
     """A symmetric positive definite matrix Q, on flat vectors."""
 
     @property
-    def largest(self) -> float:
-        """The largest entry of the diagonal."""
+    def diagonal(self) -> Floats: ...
 
     @property
     def second(self) -> float:
@@ -44,6 +49,9 @@ class Operator(Protocol):
     def precondition(self, residual: Floats) -> Floats:
         """Roughly ``Q^-1 @ residual``, by a fixed symmetric positive definite map."""
 
+    def strengthen(self) -> None:
+        """Change to a costlier and better preconditioner, if there is one."""
+
 
 class Eigenpair(NamedTuple):
     """`vector` has unit length and one sign, and `doubt` is its residual over the gap."""
@@ -52,6 +60,11 @@ class Eigenpair(NamedTuple):
     vector: Floats
     doubt: float
     steps: int
+
+
+def warm_start(vector: Floats) -> Floats:
+    """An eigenvector as the start for a changed matrix, whose own may lie where it is faint."""
+    return np.maximum(vector, 0.3 / math.sqrt(len(vector)))
 
 
 def lowest_pair(operator: Operator, start: Floats, precision: float) -> Eigenpair:
@@ -69,35 +82,36 @@ def lowest_pair(operator: Operator, start: Floats, precision: float) -> Eigenpai
     """
     if len(start) <= _MOST_TINY:  # too few dimensions to be sure of three independent directions
         start = np.linalg.eigh([operator.apply(unit) for unit in np.eye(len(start))])[1][:, 0]
-    elif len(start) <= _MOST_CHEAP:
-        precision /= 100
-    x, steps = start, 0
+    x, steps, largest = start, 0, float(operator.diagonal.max())
 
     def gap(value: float) -> float:
-        return max(value, operator.second - value, _ROUNDING * operator.largest)
+        return max(value, operator.second - value, rounding)
 
     def allowed(value: float) -> float:
-        wanted = min(precision * gap(value), _OF_DIAGONAL * operator.largest)
-        return max(wanted, _ROUNDING * operator.largest)
+        wanted = min(precision * gap(value), _OF_DIAGONAL * largest)
+        return max(wanted / 100 if thorough else wanted, rounding)
 
+    thorough = len(x) <= _MOST_CHEAP
     while True:
         x = x * (math.copysign(1, x.sum()) / math.sqrt(x @ x))
         qx = operator.apply(x)
-        value = float(x @ qx)
+        value, rounding = float(x @ qx), _ROUNDING * float(np.linalg.norm(operator.diagonal * x))
         residual = qx - value * x
         size = math.sqrt(residual @ residual)
         if size <= allowed(value) and x.min() > -0.01 * x.max():
-            return Eigenpair(value, x, size / gap(value), steps)
+            return Eigenpair(value if value > rounding else 0.0, x, size / gap(value), steps)
         if steps >= _MOST_STEPS or not math.isfinite(size):
             raise ConvergenceError(
                 f"An eigenvector did not settle: its residual is {size:.2g}, and may be "
-                f"{allowed(value):.2g}. The graph's weights may span too many orders of magnitude; "
-                "drop the faintest edges."
+                f"{allowed(value):.2g}. {ADVICE}"
             )
         if size <= allowed(value):
             # A higher eigenvector, or a mixture with one nearly as low. Its size is a better start.
             x, steps = np.abs(x), steps + 1
             continue
+        if steps >= _RESTART:
+            operator.strengthen()
+        thorough = len(x) <= _MOST_ITERATED_CHEAPLY
         p, qp = np.zeros((2, len(x)))
         for turn in range(_RESTART):
             w = operator.precondition(residual)

@@ -51,12 +51,11 @@ class Block:
 
     def __init__(self, hierarchy: Hierarchy, extra: Floats) -> None:
         self._hierarchy, self._graph, self._extra = hierarchy, hierarchy.graph, extra
-        self._diagonal = self._graph.degrees + extra
-        self.largest = float(self._diagonal.max())
+        self.diagonal = self._graph.degrees + extra
 
     def apply(self, vector: Floats) -> Floats:
         out = np.empty(len(vector))
-        _multiply(*self._graph.arrays, self._diagonal, vector, out)
+        _multiply(*self._graph.arrays, self.diagonal, vector, out)
         return out
 
     def precondition(self, residual: Floats) -> Floats:
@@ -65,7 +64,7 @@ class Block:
             return self._inverse @ residual
         parents, below = self._hierarchy.coarser
         solution = np.zeros(len(residual))
-        _relax(*self._graph.arrays, self._diagonal, residual, solution, True)
+        _relax(*self._graph.arrays, self.diagonal, residual, solution, True)
         left = _summed(parents, residual - self.apply(solution))
         correction = self._below.precondition(left)
         # A second visit, where it is cheap, keeps the levels' shortfalls from multiplying.
@@ -76,8 +75,11 @@ class Block:
             correction += self._below.precondition(left - self._below.apply(correction))
             correction *= _STRETCH
         solution += correction[parents]
-        _relax(*self._graph.arrays, self._diagonal, residual, solution, False)
+        _relax(*self._graph.arrays, self.diagonal, residual, solution, False)
         return solution
+
+    def strengthen(self) -> None:
+        """Multigrid has nothing stronger to turn to."""
 
     @cached_property
     def _below(self) -> Block:
@@ -87,9 +89,7 @@ class Block:
     @cached_property
     def _inverse(self) -> Floats:
         # The small excess keeps it invertible when a part hangs on by a vanishing weight.
-        return np.linalg.inv(
-            np.diag(self._diagonal * (1 + 1e-12)) - self._graph.adjacency.toarray()
-        )
+        return np.linalg.inv(np.diag(self.diagonal * (1 + 1e-12)) - self._graph.adjacency.toarray())
 
 
 def _summed(parents: Positions, values: Floats) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 from askfill.core.arrays import Floats, Ints, Positions
 from askfill.core.cells import Cells
 from askfill.core.threads import Workers
-from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair
-from askfill.graphs.product import GraphPair, Product, smooth_modes
+from askfill.graphs.lobpcg import PRECISION, Eigenpair, lowest_pair, warm_start
+from askfill.graphs.product import GraphPair
+from askfill.graphs.system import SmoothBasis, System
 
 
 class Pieces:
@@ -22,8 +23,8 @@ class Pieces:
 
     def __init__(self, graphs: GraphPair, sampled: Cells, workers: Workers) -> None:
         self._graphs, self._workers = graphs, workers
-        self._solved: dict[int, tuple[Product, Floats]] = {}
-        self._modes = functools.cache(smooth_modes)
+        self._solved: dict[int, tuple[System, Floats]] = {}
+        self._basis = functools.cache(SmoothBasis)
         self._col_count = len(graphs.cols.component_sizes)
         self.count = len(graphs.rows.component_sizes) * self._col_count
         labels, _, places = self.locate(sampled.rows, sampled.cols)
@@ -43,7 +44,9 @@ class Pieces:
     def add(self, label: int, place: int) -> None:
         self.samples[label] = np.append(self.samples.get(label, np.zeros(0, np.int64)), place)
         if label in self._solved:
-            self._solved[label][0].add(np.array([place]))
+            operator, vector = self._solved[label]
+            operator.add(np.array([place]))
+            self._solved[label] = operator, warm_start(vector)
 
     def solve(self, label: int, precision: float = PRECISION) -> Eigenpair:
         """The lowest eigenpair of a piece that has a sample."""
@@ -52,9 +55,9 @@ class Pieces:
         self._solved[label] = operator, found.vector
         return found
 
-    def _begin(self, label: int) -> tuple[Product, Floats]:
+    def _begin(self, label: int) -> tuple[System, Floats]:
         i, j = divmod(label, self._col_count)
         pair = GraphPair(self._graphs.rows.part(i), self._graphs.cols.part(j))
-        modes = self._modes(pair.rows), self._modes(pair.cols)
-        operator = Product(pair, modes, self.samples[label], self._workers)
+        bases = self._basis(pair.rows), self._basis(pair.cols)
+        operator = System(pair, bases, self.samples[label], self._workers)
         return operator, np.ones(pair.rows.size * pair.cols.size)

@@ -19,13 +19,11 @@ from askfill.core.errors import InputError
 from askfill.core.kernels import kernel
 from askfill.core.lanes import LANES, load, spread, store
 from askfill.core.threads import Workers
-from askfill.graphs.laplacian import MOST_DENSE, Laplacian
-from askfill.graphs.spectrum import Modes, lowest_modes
+from askfill.graphs.laplacian import Laplacian
 
 MOST_CELLS = 40_000_000
 """A solve holds about a dozen numbers a cell, so this many take 4 GB."""
 
-_MODES = 32
 # Rows that the kernel turns on their side at a time, so that both graphs' sums are vectorised.
 _TILE = 2 * LANES
 _ZEROS = np.zeros(LANES)
@@ -65,67 +63,25 @@ def check_dense(shape: Shape, method: str, remedy: str) -> None:
         )
 
 
-def smooth_modes(graph: Laplacian) -> Modes:
-    """Modes for `Product` to precondition with: the largest component's, if they come cheaply."""
-    label = int(graph.component_sizes.argmax())
-    part = graph.part(label)
-    values, local = lowest_modes(part, _MODES if part.size <= MOST_DENSE else 1)
-    vectors = np.zeros((graph.size, len(values)), np.float32)
-    vectors[graph.nodes(label)] = local
-    return Modes(values, vectors)
-
-
 class Product:
-    """The `Operator` Q. Its preconditioner is the diagonal, plus an exact solve on smooth modes."""
+    """Q's product with a vector. `diagonal` starts without samples, and may be added to."""
 
-    def __init__(
-        self, graphs: GraphPair, modes: tuple[Modes, Modes], samples: Ints, workers: Workers
-    ) -> None:
-        self._graphs, self._modes, self._workers = graphs, modes, workers
-        self._diagonal = np.add.outer(graphs.rows.degrees, graphs.cols.degrees)
-        self._degree = float(self._diagonal.mean())
-        self._inverses = 1 / np.where(self._diagonal > 0, self._diagonal, 1).ravel()
-        self._values = np.add.outer(modes[0].values, modes[1].values)
-        self._samples, self.largest = 0, float(self._diagonal.max())
-        # Samples only raise eigenvalues. This holds for connected graphs, whose modes are complete.
-        sides = zip(modes, graphs.shape, strict=True)
-        self.second = min((float(m.values[:2].max()) for m, size in sides if size > 1), default=0.0)
-        self.add(samples)
-
-    def add(self, samples: Ints) -> None:
-        """Sample some more cells, given by their places in a vector."""
-        diagonal = self._diagonal.ravel()
-        diagonal[samples] += 1
-        self._inverses[samples] = 1 / diagonal[samples]
-        self.largest = float(diagonal[samples].max(initial=self.largest))
-        self._samples += len(samples)
-        # What the diagonal leaves undone on each mode, if the samples were spread out evenly. One
-        # pins its cell, so it holds a smooth mode no harder than its edges can pull.
-        pull = max(self._samples / len(diagonal) * self._degree / (1 + self._degree), 1e-12)
-        undone = 1 / (self._values + pull) - 1 / (self._degree + pull)
-        self._gains = np.maximum(undone, 0).astype(np.float32)
+    def __init__(self, graphs: GraphPair, workers: Workers) -> None:
+        self._graphs, self._workers = graphs, workers
+        self.diagonal: Floats = np.add.outer(graphs.rows.degrees, graphs.cols.degrees).ravel()
 
     def apply(self, vector: Floats) -> Floats:
         rows, cols = self._graphs.rows, self._graphs.cols
+        diagonal = self.diagonal.reshape(self._graphs.shape)
         table, out = vector.reshape(self._graphs.shape), np.empty(self._graphs.shape)
 
         def multiply_share(start: int, stop: int) -> None:
             tile, sums = np.zeros((2, cols.size, _TILE))
-            _multiply(
-                start, stop, *rows.arrays, *cols.arrays, self._diagonal, table, tile, sums, out
-            )
+            _multiply(start, stop, *rows.arrays, *cols.arrays, diagonal, table, tile, sums, out)
 
         edges = rows.adjacency.nnz * cols.size // rows.size + cols.adjacency.nnz + cols.size
         self._workers.each(multiply_share, -(-rows.size // _TILE), 4 * _TILE * edges)
         return out.ravel()
-
-    def precondition(self, residual: Floats) -> Floats:
-        table = residual.reshape(self._graphs.shape)
-        left, right = (modes.vectors for modes in self._modes)
-        smooth = left @ (left.T @ table.astype(np.float32) @ right * self._gains) @ right.T
-        out = np.empty(len(residual))
-        _scale_and_add(residual, self._inverses, smooth.ravel(), out)
-        return out
 
 
 @kernel
@@ -173,9 +129,3 @@ def _multiply(
                 for t in range(*edges):
                     rest += row_weights[t] * table[np.uint32(row_neighbours[t]), j]
                 out[i, j] = diagonal[i, j] * table[i, j] - rest
-
-
-@kernel
-def _scale_and_add(residual: Floats, scales: Floats, smooth: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        out[i] = residual[i] * scales[i] + smooth[i]

@@ -29,7 +29,6 @@ from askfill.core.kernels import kernel
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 from askfill.graphs.product import GraphPair, Product, check_dense
-from askfill.graphs.spectrum import lowest_modes
 from askfill.samplers.request import Context, Picks, Request
 
 _NEGLIGIBLE = 1e-6
@@ -69,9 +68,8 @@ class HeatKernel:
             raise InputError("LOC's kernel is too wide to compute. Lower nu or the bandwidth.")
         self._terms, self.least_diagonal = terms[: max(count, 2)], np.exp(-time)
         self._arrays = *graphs.rows.arrays, *graphs.cols.arrays
-        no_modes = lowest_modes(graphs.rows, 0), lowest_modes(graphs.cols, 0)
-        self._laplacian = Product(graphs, no_modes, np.zeros(0, np.int64), workers)
-        degrees = np.add.outer(graphs.rows.degrees, graphs.cols.degrees).ravel()
+        self._laplacian = Product(graphs, workers)
+        degrees = self._laplacian.diagonal
         self._isolated = degrees == 0
         self._degrees = np.where(self._isolated, 1, degrees)
         self._roots = np.sqrt(self._degrees)

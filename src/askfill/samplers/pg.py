@@ -91,7 +91,7 @@ def pg_picks(request: Request, context: Context, options: PgOptions) -> Picks:
         _Frame(graph, rng.permutation(np.flatnonzero(inside)).astype(np.int32), bandwidth)
         for graph, inside in zip((graphs.rows, graphs.cols), grid, strict=True)
     ]
-    (starts, known_rows), room = known.by_col(pool.shape[1])[0], request.room()
+    known_rows, room = known.by_col(pool.shape[1])[0], request.room()
     gaps = pool.row_counts  # of each row, within the grid
     nominees, nodes = {frame: frame.nominate() for frame in frames}, rows.size + cols.size
 
@@ -104,7 +104,7 @@ def pg_picks(request: Request, context: Context, options: PgOptions) -> Picks:
                 fewer[node] = 0
             else:
                 lost = gaps > 0
-                lost[known_rows[starts[node] : starts[node + 1]]] = False
+                lost[known_rows.of(node)] = False
                 fewer -= lost
             if frame.size > bandwidth + options.slack and np.minimum(fewer, room).sum() >= budget:
                 frame.remove(place)
