@@ -46,10 +46,11 @@ def align(
     bases = [roots[1] @ right.T / np.sqrt(strengths), roots[0] @ left / np.sqrt(strengths)]
     overlap = bases[0].T + bases[1].T  # with nothing to turn toward, turn as little as possible
     if toward is not None:
-        overlap = sum(
+        by_rows, by_cols = (
             basis.T @ (side[1].T @ earlier)[factors, factors]
             for basis, side, earlier in zip(bases, sides, toward, strict=True)
         )
+        overlap = by_rows + by_cols
     left, _, right = np.linalg.svd(overlap)
     bases = [basis @ left @ right for basis in bases]
 

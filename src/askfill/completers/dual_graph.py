@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import blas
 
 from askfill.completers.completion import DenseCompletion, Problem
-from askfill.core.arrays import Floats
+from askfill.core.arrays import Doubles
 from askfill.core.errors import ConvergenceError
 from askfill.core.progress import progress_bar
 from askfill.graphs.lobpcg import ADVICE
@@ -44,7 +44,7 @@ def complete_dual_graph(problem: Problem, options: Smoothness) -> DenseCompletio
     return DenseCompletion(solution.reshape(measured.shape), mean)
 
 
-def _conjugate_gradients(operator: System, residual: Floats) -> Floats:
+def _conjugate_gradients(operator: System, residual: Doubles) -> Doubles:
     """Solve for a right-hand side, which is used up.
 
     Residuals are measured relative to the diagonal, or else those of unsampled cells would pass
@@ -58,11 +58,11 @@ def _conjugate_gradients(operator: System, residual: Floats) -> Floats:
             if step == _PATIENCE:
                 operator.strengthen()
                 last = math.inf  # a new preconditioner needs a new direction
-            better = operator.precondition(residual)
+            better = np.asarray(operator.precondition(residual), np.float64)
             energy = float(residual @ better)
             direction = blas.daxpy(direction, better, a=energy / last)
-            image, last = operator.apply(direction), energy
-            length = energy / (direction @ image)
+            image, last = np.asarray(operator.apply(direction), np.float64), energy
+            length = energy / float(direction @ image)
             blas.daxpy(direction, solution, a=length)
             blas.daxpy(image, residual, a=-length)
             left = np.linalg.norm(np.multiply(residual, operator.inverses, out=image)) / first

@@ -14,5 +14,7 @@ Index: TypeAlias = int | np.int64
 
 Flags: TypeAlias = NDArray[np.bool_]
 
+Doubles: TypeAlias = NDArray[np.float64]
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 """Double precision for the user's values; single for whatever a vector kernel reads."""

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg import lapack
 
-from askfill.core.arrays import Floats
+from askfill.core.arrays import Doubles, Floats
 from askfill.core.errors import ConvergenceError
 from askfill.core.kernels import summing_kernel
 
@@ -125,7 +125,7 @@ def lowest_pair(operator: Operator, start: Floats, precision: float) -> Eigenpai
                 break
 
 
-def _lowest_mixture(gram: Floats, stiffness: Floats, most: int) -> tuple[float, Floats]:
+def _lowest_mixture(gram: Doubles, stiffness: Doubles, most: int) -> tuple[float, Floats]:
     """The least Rayleigh quotient in a span, and the weights of its unit vector."""
     weights = np.zeros(3)
     for used in range(most, 0, -1):  # a direction is dropped if it adds nothing new

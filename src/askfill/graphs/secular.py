@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg
 from scipy.linalg import blas, lapack
 
-from askfill.core.arrays import Floats, Ints
+from askfill.core.arrays import Doubles, Floats, Ints
 from askfill.core.kernels import kernel, summing_kernel
 from askfill.graphs.laplacian import Laplacian
 
@@ -32,7 +32,8 @@ class Decomposition:
         values, vectors = linalg.eigh(graph.dense(), driver="evd", overwrite_a=True)
         # Modes as faint as rounding are kept exactly, since their inverses would be noise.
         kept = max(_KEPT, int(np.searchsorted(values, 1e-4 * np.median(values))) + 1)
-        self._values, self._vectors = values[:kept], np.ascontiguousarray(vectors[:, :kept])
+        self._values = values[:kept]
+        self._vectors: Doubles = np.ascontiguousarray(vectors[:, :kept], np.float64)
         self._edge = float(values[kept])
         self._series = np.empty((graph.size, _TERMS, graph.size), np.float32)
         rest = (vectors[:, kept:] * (self._edge / values[kept:]) ** 0.5).astype(np.float32)

@@ -69,7 +69,8 @@ class System(Product):
         # Samples only raise eigenvalues, so each graph's second one bounds Q's.
         sides = zip(bases, graphs.shape, strict=True)
         connected = self._sizes.size == 1
-        self.second = connected * min((b.values[:2].max() for b, n in sides if n > 1), default=0.0)
+        seconds = [float(basis.values[:2].max()) for basis, size in sides if size > 1]
+        self.second = min(seconds, default=0.0) if connected else 0.0
         self.add(samples)
 
     def add(self, samples: Ints) -> None:

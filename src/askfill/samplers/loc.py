@@ -132,7 +132,7 @@ def loc_picks(request: Request, context: Context, options: LocOptions) -> Picks:
     overlaps, room = np.full(size, np.inf), request.room()
     overlaps[np.ravel_multi_index((offered.rows, offered.cols), shape)] = 0
     # Before any sample, a mean just above zero ranks the cells by their column sums.
-    mean = max(cover.mean(), 1e-100)
+    mean = max(float(cover.mean()), 1e-100)
     row_bounds = reaches.reshape(shape).max(axis=1), np.zeros(height)
 
     chosen: list[int] = []
