@@ -111,6 +111,15 @@ def test_help_imports_nothing_heavy():
     assert not re.search(r"\| +(numpy|pandas|numba)$", done.stderr, re.MULTILINE)
 
 
+def test_a_pipe_gets_utf_8_in_any_locale(tmp_path):
+    (tmp_path / "t.csv").write_text("row,col,value\nZoë,a,1\ny,b,2\n", "utf-8")
+    command = [sys.executable, "-m", "askfill", "fill", "t.csv"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert "Zoë,b,".encode() in done.stdout
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 def test_a_terminal_gets_a_progress_bar_and_a_table_whose_ids_stay_text(tmp_path):
     import pty

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -146,6 +147,8 @@ def run() -> None:
     # again, and once more at exit, would take a fifth of a small job's time.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    if not sys.stdout.isatty():  # CSV in a pipe is UTF-8, as in a file, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     app(prog_name="askfill")
 
 

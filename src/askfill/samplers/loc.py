@@ -156,7 +156,7 @@ def loc_picks(request: Request, context: Context, options: LocOptions) -> Picks:
             # What a cell's own cover adds to its overlap is most of the rise, and costs nothing.
             overlaps[reached] += heat.least_diagonal * np.clip(mean - cover[reached], 0, weights)
             cover[reached] += weights
-            mean += weights.sum() / size
+            mean += float(weights.sum()) / size
             renewed.clear()
             row = cell // width
             room[row] -= 1
