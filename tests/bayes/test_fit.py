@@ -28,6 +28,13 @@ def test_a_table_without_noise_is_recovered():
     assert gap_error(askfill.fit(hide(truth)).fill(), truth, hide(truth)) < 0.003
 
 
+def test_a_quiet_column_does_not_spoil_an_exact_table():
+    truth = low_rank(150, 80, 4, noise=0)
+    truth[:, :3] = 2 + truth[:, :3] / 12
+    table = hide(truth, 0.7)
+    assert gap_error(askfill.fit(table).fill(), truth, table) < 0.003
+
+
 def test_the_rank_grows_when_the_table_needs_it():
     truth = low_rank(55, 55, 18, noise=0.1)
     table = hide(truth, 0.1)

@@ -10,7 +10,7 @@ from scipy import sparse
 import askfill
 from askfill.core.cells import Cells
 from askfill.core.threads import Workers
-from askfill.graphs import lobpcg
+from askfill.graphs import blocks, lobpcg
 from askfill.graphs.laplacian import Laplacian
 from askfill.graphs.pieces import Pieces
 from askfill.graphs.product import GraphPair, Smoothness
@@ -88,6 +88,11 @@ def test_igcs_walks_as_published_and_picks_the_peak(problem, share, zeta, q):
 )
 def test_igcs_picks_the_peak_by_every_solver(known, parts, most, zeta):
     check_igcs(Problem(1, 260, 180, parts, known), 0.6, most, zeta)
+
+
+def test_igcs_picks_the_peak_on_graphs_that_count_as_large(monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_DENSE", 50)
+    check_igcs(Problem(2, 260, 180, (1, 2), 0.03), 0.6, 40, zeta=2)
 
 
 def chain(weights):

@@ -187,7 +187,7 @@ def _by_column(measured: Measured, columns: Columns) -> Scaling:
     lonely = np.maximum(np.abs(shifts - np.median(shifts[sizes > 0])), varying.min())
     scales = np.where(scales > 0, scales, np.where(sizes > 1, varying.min(), lonely))
     if columns.units == "same":  # magnifying a quiet column would turn its blips into outliers
-        blips = np.zeros(count)
+        blips = np.full(count, 0.0 if own[cols].all() else np.inf)
         np.maximum.at(blips, cols, scale * np.abs(offsets - means[cols]))
         scales = np.maximum(scales, np.minimum(blips / 3, np.median(varying) / 2))
     if own[cols].all():  # for columns with no values: a typical level, and the whole spread

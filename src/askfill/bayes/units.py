@@ -47,11 +47,12 @@ def unlike_columns(
     freedom, chance = np.arange(-1, _MOST).clip(1) / 2, 0.05 / varies.sum()
     at_least = spreads * np.sqrt(freedom / chdtri(freedom, chance))[sizes]
     at_most = spreads * np.sqrt(freedom / chdtri(freedom, 1 - chance))[sizes]
-    quiet = np.where(varies & (sizes > 2), spreads * (1 + 3 / np.maximum(sizes - 1, 1)), np.inf)
-    away = np.abs(centres - centre) > _AWAY * np.minimum(typical, quiet)
-    own = (sizes > 1) & away | steady & (at_least > _WIDER * typical)
+    away = np.abs(centres - centre) / _AWAY
+    own = (sizes > 1) & (away > typical) | steady & (at_least > _WIDER * typical)
     own |= varies & (at_most < typical / _NARROWER)
-    if units == "mixed" or own.sum() >= _MANY * np.count_nonzero(sizes > 1):
+    # Far by its own spread alone: any table has a few such columns, but many mean other units.
+    apart = varies & (sizes > 2) & (away > spreads * (1 + 3 / np.maximum(sizes - 1, 1)))
+    if units == "mixed" or (own | apart).sum() >= _MANY * np.count_nonzero(sizes > 1):
         own = sizes > 0
     if not own.any():
         return None

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from askfill.core.arrays import Floats, Ints
 from askfill.graphs.laplacian import MOST_DENSE, Laplacian
@@ -21,6 +22,11 @@ class BlockSolver:
     """Solves blocks on a connected graph, by whichever way is quickest for `expected` of them."""
 
     def __init__(self, graph: Laplacian, weight: float, expected: float) -> None:
+        self._order = np.arange(graph.size, dtype=np.int32)
+        if graph.size > MOST_DENSE:  # numbering neighbours alike keeps a large graph in the cache
+            self._order = reverse_cuthill_mckee(graph.adjacency, symmetric_mode=True)
+            graph = graph.reordered(self._order)
+        self._places = np.argsort(self._order)
         self._graph, self._weight, self._hierarchy = graph, weight, Hierarchy(graph)
         self._decomposes = _LEAST_DECOMPOSED < graph.size <= MOST_DENSE and (
             expected * _BREAK_EVEN > graph.size**2
@@ -30,6 +36,7 @@ class BlockSolver:
         self, samples: Ints, precision: float, guess: float, start: Floats | None
     ) -> Eigenpair:
         """`guess` is an earlier eigenvalue of this block, and `start` an earlier eigenvector."""
+        samples, start = self._places[samples], None if start is None else start[self._order]
         extra = np.zeros(self._graph.size)
         extra[samples] = self._weight
         if start is not None and precision >= PRECISION:  # else it is this very block's, to refine
@@ -39,7 +46,8 @@ class BlockSolver:
             start = start if close is None else close
         if start is None:
             start = np.ones(len(extra))
-        return lowest_pair(Block(self._hierarchy, extra), start, precision)
+        found = lowest_pair(Block(self._hierarchy, extra), start, precision)
+        return found._replace(vector=found.vector[self._places])
 
     @cached_property
     def _decomposition(self) -> Decomposition:

@@ -69,11 +69,16 @@ class Laplacian:
     def nodes(self, label: int) -> Positions:
         return self.components.of(label)
 
+    def reordered(self, nodes: Positions) -> Laplacian:
+        """The graph among these nodes, numbered in their order."""
+        adjacency = self.adjacency[nodes][:, nodes]
+        adjacency.sort_indices()
+        return Laplacian(adjacency)
+
     def part(self, label: int) -> Laplacian:
         """One component on its own."""
         if len(self.component_sizes) == 1:
             return self
         if label not in self._parts:
-            nodes = self.nodes(label)
-            self._parts[label] = Laplacian(self.adjacency[nodes][:, nodes])
+            self._parts[label] = self.reordered(self.nodes(label))
         return self._parts[label]
