@@ -11,7 +11,7 @@ from askfill.core.checks import check_amount
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
 from askfill.graphs.pieces import Pieces
-from askfill.graphs.product import GraphPair, Smoothness, check_dense
+from askfill.graphs.product import Smoothness, check_dense
 
 
 class SamplingBound(NamedTuple):
@@ -69,9 +69,7 @@ def sampling_bound(
             f"The bound needs every value, but the table has {gaps:,} gaps. Fill them."
         )
     with Workers(threads) as workers:
-        ids = known.row_ids, known.col_ids
-        sides = (side.laplacian(i, None, workers) for side, i in zip(known.sides, ids, strict=True))
-        graphs = GraphPair(*sides).weighted(smoothness)
+        graphs = known.graphs(None, workers).weighted(smoothness)
         pieces = Pieces(graphs, Cells.of(rows, cols), workers)
         eigenvalue = 0.0
         if 0 < pieces.count == len(pieces.samples):

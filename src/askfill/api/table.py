@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,11 +61,13 @@ class Table:
     def shape(self) -> Shape:
         return len(self.row_ids), len(self.col_ids)
 
-    def problem(self, seed: int, workers: Workers) -> Problem:
-        def graphs() -> GraphPair:
-            pairs = zip(self.sides, (self.row_ids, self.col_ids), strict=True)
-            return GraphPair(*(side.laplacian(ids, self.measured, workers) for side, ids in pairs))
+    def graphs(self, measured: Measured | None, workers: Workers) -> GraphPair:
+        """Both graphs. A side with no side table gets its graph from `measured`, if given."""
+        pairs = zip(self.sides, (self.row_ids, self.col_ids), strict=True)
+        return GraphPair(*(side.laplacian(ids, measured, workers) for side, ids in pairs))
 
+    def problem(self, seed: int, workers: Workers) -> Problem:
+        graphs = partial(self.graphs, self.measured, workers)
         return Problem(self.data, self.measured, graphs, seed, workers)
 
     def seen(self, rows: Positions, cols: Positions) -> Ints:

@@ -158,15 +158,13 @@ def _is_rating_scale(sample: Floats) -> bool:
 
 
 def _centre_and_spread(values: Floats) -> tuple[float, float]:
-    if (
-        least := values.min()
-    ) == values.max():  # equal values show no scale, so their size has to stand in
-        return float(least), (abs(float(least)) or 1.0) / len(values)
+    least = float(values.min())
+    if least == values.max():  # equal values show no scale, so their size has to stand in
+        return least, (abs(least) or 1.0) / len(values)
     centre = values.mean()
     # BLAS rescales as it sums, so that tiny values' squares do not vanish.
-    return float(centre), float(linalg.norm(values - centre, check_finite=False)) / math.sqrt(
-        len(values) - 1
-    )
+    length = float(linalg.norm(values - centre, check_finite=False))
+    return float(centre), length / math.sqrt(len(values) - 1)
 
 
 def _by_column(measured: Measured, columns: Columns) -> Scaling:

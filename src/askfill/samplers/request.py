@@ -70,12 +70,16 @@ class Request:
         ):
             if given:
                 raise InputError(f"The method {method} has no use for {name}. Leave that out.")
-        return int(min(self.spendable, np.minimum(self.candidates.row_counts, self.room()).sum()))
+        return int(min(self.spendable, self.capacity()))
 
     def room(self) -> Ints:
         """How many picks each row can take."""
         rows, cols = self.candidates.shape
         return np.full(rows, min(self.per_row or cols, cols))
+
+    def capacity(self) -> int:
+        """How many picks the candidates and the limit per row allow, whatever the budget."""
+        return int(np.minimum(self.candidates.row_counts, self.room()).sum())
 
     def _check_count(self, budget: float) -> None:
         if budget != int(budget):
@@ -89,7 +93,7 @@ class Request:
                 f"The budget of {cells} is above the {counted(count, 'unmeasured candidate')}. "
                 "Ask for fewer, or offer more candidates."
             )
-        if budget > (most := np.minimum(self.candidates.row_counts, self.room()).sum()):
+        if budget > (most := self.capacity()):
             raise InputError(
                 f"The budget of {cells} is above the {most:,} candidates that a limit of "
                 f"{self.per_row} per row leaves. Ask for fewer, or raise the limit."

@@ -2,8 +2,6 @@
 
 from typing import Protocol
 
-import numpy as np
-
 from askfill.core.arrays import Ints
 from askfill.core.progress import progress_bar
 from askfill.samplers.pools import Gaps, Listed, Pool
@@ -33,7 +31,7 @@ def choose_in_rounds(request: Request, chooser: Chooser) -> Picks:
     """Meet the request. Gaps cost one each, so between rounds the budget is a count."""
     pool: Pool = request.candidates
     left, room, parts = request.spendable, request.room(), []
-    most = min(left, np.minimum(pool.row_counts, room).sum())
+    most = min(left, request.capacity())
     with progress_bar("Choosing") as report:
         while isinstance(pool, Gaps) and pool.count > MOST_LISTED:
             parts.append(
