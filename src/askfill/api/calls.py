@@ -10,7 +10,8 @@ import pandas as pd
 from askfill.api.asking import choose_cells
 from askfill.api.model import Model
 from askfill.api.table import Table
-from askfill.completers.registry import COMPLETERS, Completer
+from askfill.completers.completion import Completer
+from askfill.completers.registry import completer_named
 from askfill.core.checks import check_choice, check_whole
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
@@ -64,8 +65,7 @@ def fit(
     >>> round(float(fit(table).fill().loc[5, 2]))
     7
     """
-    check_choice("method", method, COMPLETERS)
-    completer = COMPLETERS[method]
+    completer = completer_named(method)
     settings = _settings(method, completer, seed, options)
     table = _table(method, completer, data, row_graph, col_graph, row_features, col_features)
     with Workers(threads) as workers:
@@ -123,6 +123,6 @@ def _settings(name: str, method: Completer | Sampler, seed: int, options: dict[s
 
 def _table(name: str, method: Completer | Sampler, data: Any, *side_tables: Any) -> Table:
     table = Table.of(data, *side_tables)
-    if not method.uses_graphs and any(side.tables for side in table.sides):
+    if not method.uses_sides and any(side.tables for side in table.sides):
         log.warning("The method %s takes only the ids from graphs and features.", name)
     return table

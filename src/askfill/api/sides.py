@@ -15,6 +15,7 @@ from askfill.core.threads import Workers
 from askfill.data.features import Features, read_features
 from askfill.data.graph import Graph, read_graph
 from askfill.data.ids import Ids
+from askfill.data.side_information import SideInformation
 from askfill.data.wording import counted, listed
 from askfill.graphs.agreement import observation_graph
 from askfill.graphs.laplacian import Laplacian
@@ -60,6 +61,9 @@ class Side:
                     "how its ids are spelled."
                 )
         return extended
+
+    def information(self, ids: Ids) -> SideInformation:
+        return SideInformation.of(ids, self.features, self.graph)
 
     def laplacian(self, ids: Ids, measured: Measured | None, workers: Workers) -> Laplacian:
         """The given graph, or else G1 from the features, or else G2 from any `measured` values."""

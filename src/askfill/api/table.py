@@ -68,7 +68,9 @@ class Table:
 
     def problem(self, seed: int, workers: Workers) -> Problem:
         graphs = partial(self.graphs, self.measured, workers)
-        return Problem(self.data, self.measured, graphs, seed, workers)
+        rows, cols = self.sides
+        sides = rows.information(self.row_ids), cols.information(self.col_ids)
+        return Problem(self.data, self.measured, sides, graphs, seed, workers)
 
     def seen(self, rows: Positions, cols: Positions) -> Ints:
         """For each cell, 1 if its row has observations, plus 2 if its column has."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from askfill.bayes.gibbs import BayesOptions, fit_bayes
 from askfill.bayes.posterior import Posterior
-from askfill.completers.completion import Problem
+from askfill.completers.completion import Completer, Problem
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Shape
 from askfill.core.threads import Workers, blocks
@@ -57,3 +57,6 @@ class BayesCompletion:
 def complete_bayes(problem: Problem, options: BayesOptions) -> BayesCompletion:
     posterior = fit_bayes(problem.data, problem.measured, options, problem.seed, problem.workers)
     return BayesCompletion(posterior)
+
+
+COMPLETER = Completer(complete_bayes, BayesOptions, uses_sides=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,15 +10,21 @@ from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured, Shape
 from askfill.core.threads import Workers
 from askfill.data.observations import Observations
+from askfill.data.side_information import SideInformation
 from askfill.graphs.product import GraphPair
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`measured` is `data` with its replicates merged. The graphs are built only if called for."""
+    """`measured` is `data` with its replicates merged.
+
+    `sides` holds what the user said of the rows and of the columns. `graphs` builds a graph for a
+    side that has none, and only if it is called.
+    """
 
     data: Observations
     measured: Measured
+    sides: tuple[SideInformation, SideInformation]
     graphs: Callable[[], GraphPair]
     seed: int
     workers: Workers
@@ -37,6 +43,12 @@ class Completion(Protocol):
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
         """A function from rows to new lines of scores, which order cells as their estimates do."""
+
+
+class Completer(NamedTuple):
+    complete: Callable[[Problem, Any], Completion]
+    options: type[Any]  # a dataclass that checks itself
+    uses_sides: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 from scipy.linalg import blas
 
-from askfill.completers.completion import DenseCompletion, Problem
+from askfill.completers.completion import Completer, DenseCompletion, Problem
 from askfill.core.arrays import Doubles
 from askfill.core.errors import ConvergenceError
 from askfill.core.progress import progress_bar
@@ -70,3 +70,6 @@ def _conjugate_gradients(operator: System, residual: Doubles) -> Doubles:
                 return solution
             report(math.log(left) / math.log(tolerance))
     raise ConvergenceError(f"Dual-graph completion did not settle in {step + 1:,} steps. {ADVICE}")
+
+
+COMPLETER = Completer(complete_dual_graph, Smoothness)

@@ -1,22 +1,25 @@
-"""The completers by name. A new one is a file and a line here."""
+"""The completers by name. A new one is a file that defines `COMPLETER`, and a line here."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from importlib import import_module
 
-from askfill.bayes.gibbs import BayesOptions
-from askfill.completers.bayes import complete_bayes
-from askfill.completers.completion import Completion, Problem
-from askfill.completers.dual_graph import complete_dual_graph
-from askfill.graphs.product import Smoothness
+from askfill.completers.completion import Completer
+from askfill.core.checks import check_choice
 
-
-class Completer(NamedTuple):
-    complete: Callable[[Problem, Any], Completion]
-    options: type[Any]  # a dataclass that checks itself
-    uses_graphs: bool = True
-
-
-COMPLETERS = {
-    "bayes": Completer(complete_bayes, BayesOptions, uses_graphs=False),
-    "dual-graph": Completer(complete_dual_graph, Smoothness),
+# A module is imported on first use, since some bring in heavy or optional libraries.
+MODULES = {
+    "bayes": "bayes",
+    "dual-graph": "dual_graph",
+    "gcmc": "gcmc",
+    "gmc": "gmc",
+    "grals": "grals",
+    "imc": "imc",
+    "lowems": "lowems",
+    "nmc": "nmc",
+    "svt": "svt",
 }
+
+
+def completer_named(name: str) -> Completer:
+    check_choice("method", name, MODULES)
+    completer: Completer = import_module(f"askfill.completers.{MODULES[name]}").COMPLETER
+    return completer

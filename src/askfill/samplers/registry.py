@@ -18,12 +18,12 @@ from askfill.samplers.variance import variance_picks
 class Sampler(NamedTuple):
     choose: Callable[[Request, Context, Any], Picks]
     options: type[Any]  # a dataclass that checks itself
-    uses_graphs: bool = True
+    uses_sides: bool = True
 
 
 SAMPLERS = {
-    "variance": Sampler(variance_picks, BayesOptions, uses_graphs=False),
-    "random": Sampler(random_picks, NoOptions, uses_graphs=False),
+    "variance": Sampler(variance_picks, BayesOptions, uses_sides=False),
+    "random": Sampler(random_picks, NoOptions, uses_sides=False),
     "gcs": Sampler(gcs_picks, Smoothness),
     "igcs": Sampler(igcs_picks, IgcsOptions),
     "pg": Sampler(pg_picks, PgOptions),

@@ -1,0 +1,72 @@
+"""What is known about the rows, or the columns, besides their values: as arrays, by position."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from askfill.core.arrays import Doubles, Positions
+from askfill.data.features import Features
+from askfill.data.graph import Graph
+from askfill.data.ids import Ids
+
+# In standard deviations: a slip of the keyboard must not set a row's whole prior.
+_FARTHEST = 5
+
+
+@dataclass(frozen=True, eq=False)
+class SideInformation:
+    """Every array has a line for each id of the table, which is zero if nothing is known of it.
+
+    Attributes
+    ----------
+    numbers
+        The numeric features that vary, standardised, with 0 for a gap.
+    categories
+        For each categorical feature, a 0/1 matrix with a column for each level.
+    adjacency
+        The graph that the user gave, if any.
+    """
+
+    numbers: Doubles
+    categories: tuple[sparse.csr_array, ...] = ()
+    adjacency: sparse.csr_array | None = None
+
+    @classmethod
+    def of(cls, ids: Ids, features: Features | None, graph: Graph | None) -> SideInformation:
+        """Align side tables with `ids`, which include all of theirs."""
+        count, adjacency = len(ids), None
+        if graph is not None:
+            edges, at = graph.adjacency.tocoo(), ids.positions(graph.ids.labels)
+            adjacency = sparse.csr_array((edges.data, (at[edges.row], at[edges.col])), (count,) * 2)
+        if features is None:
+            return cls(np.zeros((count, 0)), (), adjacency)
+        at, standard = ids.positions(features.ids.labels), _standardised(features.numbers)
+        numbers = np.zeros((count, standard.shape[1]))
+        numbers[at] = standard
+        categories = tuple(_indicators(at, levels, count) for levels in features.categories.T)
+        return cls(numbers, categories, adjacency)
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.numbers.shape[1] or self.categories)
+
+    def features(self) -> sparse.csr_array:
+        """The numbers and the categories side by side."""
+        return sparse.csr_array(sparse.hstack([sparse.csr_array(self.numbers), *self.categories]))
+
+
+def _standardised(numbers: Doubles) -> Doubles:
+    known = np.ma.masked_invalid(numbers)
+    known = known[:, (known.max(axis=0) > known.min(axis=0)).filled(False)]
+    known = known / abs(known).max(axis=0)  # so that no square overflows
+    scores = (known - known.mean(axis=0)) / known.std(axis=0)
+    return np.asarray(scores.filled(0).clip(-_FARTHEST, _FARTHEST))
+
+
+def _indicators(at: Positions, levels: Positions, count: int) -> sparse.csr_array:
+    known = levels >= 0
+    pairs = at[known], levels[known]
+    return sparse.csr_array((np.ones(known.sum()), pairs), (count, levels.max(initial=0) + 1))
