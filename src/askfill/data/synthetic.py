@@ -1,7 +1,34 @@
 """Generated tables, whose every value is known."""
 
+from typing import Literal, NamedTuple
+
 import numpy as np
 import pandas as pd
+from scipy import special
+
+from askfill.core.arrays import Doubles
+from askfill.core.checks import check_amount, check_choice, check_whole
+from askfill.core.errors import InputError
+
+_CHANCES = {"logistic": special.expit, "probit": special.ndtr}
+
+
+class RandomWalk(NamedTuple):
+    """A drifting table and its truth, which is bins x rows x columns.
+
+    Attributes
+    ----------
+    log
+        `row, col, value, time`, in order of time, which is the bin's number from 0.
+    scores
+        The noiseless table at each bin.
+    means
+        A value's expectation: the chance of right for one-bit values, and else the score.
+    """
+
+    log: pd.DataFrame
+    scores: Doubles
+    means: Doubles
 
 
 def drug_screen(lines: int = 150, drugs: int = 60, rank: int = 4, seed: int = 0) -> pd.DataFrame:
@@ -23,3 +50,69 @@ def drug_screen(lines: int = 150, drugs: int = 60, rank: int = 4, seed: int = 0)
             "value": values.ravel().round(2),
         }
     )
+
+
+def random_walk(
+    rows: int = 100,
+    cols: int = 50,
+    *,
+    rank: int = 2,
+    bins: int = 4,
+    drift: float = 0.1,
+    noise: float = 0.1,
+    observed: float = 0.8,
+    link: Literal["logistic", "probit"] | None = "logistic",
+    drifting: Literal["rows", "cols"] = "rows",
+    seed: int = 0,
+) -> RandomWalk:
+    """Xu and Davenport's model: a low-rank table, one of whose factors takes a Gaussian walk.
+
+    The last bin's factors are uniform, and scaled so that its largest score is 1 in size. The walk
+    runs back from there, so one seed gives the same last bin at every drift. The defaults are the
+    one-bit paper's simulation, except that there the columns drift.
+
+    Parameters
+    ----------
+    drift
+        The standard deviation of a factor's step from one bin to the next (sigma_2).
+    noise
+        The scale of the link, or the standard deviation of a real value's noise (sigma_1).
+    observed
+        The chance that a cell is observed in a bin.
+    link
+        Values are 1 with chance ``link(score / noise)``, and else 0. None gives real values.
+
+    Examples
+    --------
+    >>> log, scores, chances = random_walk(5, 4, bins=3, observed=1)
+    >>> log.columns.tolist(), len(log), chances.shape
+    (['row', 'col', 'value', 'time'], 60, (3, 5, 4))
+    """
+    for name, size in {"rows": rows, "cols": cols, "rank": rank, "bins": bins}.items():
+        check_whole(name, size, 1)
+    for name, amount in {"drift": drift, "noise": noise, "observed": observed}.items():
+        check_amount(name, amount)
+    check_choice("drifting side", drifting, ("rows", "cols"))
+    if link is not None:
+        check_choice("link", link, _CHANCES)
+        if not noise:
+            raise InputError("noise must be above 0 for one-bit values.")
+
+    rng = np.random.default_rng(seed)
+    sizes = (rows, cols) if drifting == "rows" else (cols, rows)
+    last, fixed = (rng.uniform(-0.5, 0.5, (size, rank)) for size in sizes)
+    scale = np.abs(last @ fixed.T).max() ** -0.5
+    steps = drift * rng.normal(size=(bins, *last.shape))
+    steps[0] = scale * last
+    scores = steps.cumsum(axis=0)[::-1] @ (scale * fixed.T)
+    if drifting == "cols":
+        scores = scores.transpose(0, 2, 1)
+
+    time, row, col = seen = np.nonzero(rng.random(scores.shape) < observed)
+    if link is None:
+        means, values = scores, rng.normal(scores[seen], noise)
+    else:
+        means = _CHANCES[link](scores / noise)
+        values = (rng.random(len(time)) < means[seen]).astype(float)
+    log = pd.DataFrame({"row": row, "col": col, "value": values, "time": time})
+    return RandomWalk(log, scores, means)
