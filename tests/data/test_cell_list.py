@@ -93,7 +93,7 @@ def test_refused_files(saved, text, message):
     [
         (("ab", "cd"), 'item 0: "ab" is not a pair'),
         (np.ones((2, 3)), "is not a pair"),
-        ([(1, 2), (None, 2)], 'row "1".*the id is missing'),
+        ([(1, 2), (None, 2)], "item 1.*the id is missing"),
         (5, "Cannot read cells"),
     ],
 )

@@ -82,10 +82,11 @@ def test_a_line_of_totals_is_skipped(saved, caplog):
     assert 'skipped the last line, "Total"' in caplog.text
 
 
-def test_ids_in_a_later_column_are_announced(saved, caplog):
-    read_features(saved("age,user\n31,ann\n40,bob\n"))
-    read_features(pd.DataFrame({"age": [31.5, 40], "user": ["ann", "bob"]}))
-    assert caplog.text.count('If they are in "user", put that column first') == 2
+def test_ids_in_a_later_column(saved):
+    frame = pd.DataFrame({"age": [31.5, 40], "user": ["ann", "bob"]})
+    for features in map(read_features, [frame, saved(frame.to_csv(index=False))]):
+        assert features.ids.labels.tolist() == ["ann", "bob"]
+        assert features.numbers.tolist() == [[31.5], [40]]
 
 
 def test_a_word_among_numbers_is_announced(saved, caplog):

@@ -64,10 +64,10 @@ def test_roles_come_from_the_header_not_the_order(saved, triples):
 
 
 def test_options_name_the_roles(saved, triples):
-    path = saved("a,b,c,d,When\n1,x,y,2,noon\n")
+    path = saved("a,b,c,d,When\n1,x,y,2,7\n")
     data = read(path, row="c", col="b", value="d", time="when")
     assert triples(data) == [("y", "x", 2)]
-    assert (data.row_name, data.col_name, data.time.tolist()) == ("c", "b", ["noon"])
+    assert (data.row_name, data.col_name, data.times.tolist()) == ("c", "b", [7])
 
 
 @pytest.mark.parametrize("name", ["t.csv.gz", "T.CSV.GZ", "[a]* ü.txt"])
@@ -78,7 +78,7 @@ def test_file_names(saved, triples, name):
 def test_headerless_file_with_times(saved):
     data = read(saved("1 8 3 881250949\n1 9 4 881250950\n2 8 5 881250951\n"))
     assert data.values.tolist() == [3, 4, 5]
-    assert data.time.tolist() == [881250949, 881250950, 881250951]
+    assert data.times.tolist() == [881250949, 881250950, 881250951]
     assert (data.row_name, data.col_name) == ("row", "col")
 
 
@@ -97,7 +97,7 @@ def test_ids_that_look_the_same_are_one(saved):
 @pytest.mark.parametrize("gap", ["", " ", "NA", "n/a", "N/a", "NaN", "NULL", "-", "99.0", "n.d."])
 def test_a_gap_leaves_its_ids(saved, triples, gap):
     data = read(saved(f"row,col,value,time\na,x,{gap},?\nb,y,0,5\n"), missing=[99, "n.d."])
-    assert (data.shape, triples(data), len(data.time)) == ((2, 2), [("b", "y", 0)], 1)
+    assert (data.shape, triples(data), len(data.times)) == ((2, 2), [("b", "y", 0)], 1)
 
 
 @pytest.mark.parametrize(

@@ -16,13 +16,14 @@ import askfill
 from askfill.cli.options import (
     Asking,
     Completer,
+    Completing,
     Data,
     Fitting,
-    Graphs,
     Level,
     Output,
     Reading,
     Rows,
+    Sides,
     with_groups,
 )
 from askfill.cli.terminal import command, deliver, log
@@ -48,7 +49,8 @@ def fill(
     data: Data,
     reading: Reading,
     fitting: Fitting,
-    graphs: Graphs,
+    sides: Sides,
+    completing: Completing,
     cells: Annotated[
         Path | None, Option(metavar="FILE", help="Estimate these cells, not every gap.")
     ] = None,
@@ -66,7 +68,7 @@ def fill(
         check_share("level", level)
         if cells and wide:
             raise InputError("--wide gives every cell and --cells only some. Choose one.")
-        options = fitting.given() | graphs.given()
+        options = fitting.given() | sides.given() | completing.given()
         observations = _with_values(_read(data, reading, output, [cells, *options.values()]))
         if cells is None:
             check_fillable(observations)
@@ -85,7 +87,7 @@ def ask(
     asking: Asking,
     reading: Reading,
     fitting: Fitting,
-    graphs: Graphs,
+    sides: Sides,
     data: Annotated[
         Path | None, Argument(metavar="[DATA]", help="What is measured so far, if anything.")
     ] = None,
@@ -101,7 +103,7 @@ def ask(
 ) -> None:
     """Choose the cells to measure next."""
     with command():
-        options = asking.given() | fitting.given() | graphs.given()
+        options = asking.given() | fitting.given() | sides.given()
         observations = _read(data, reading, output, options.values())
         picks = askfill.ask(observations, budget, method, rows=_ids(rows, observations), **options)
         deliver([picks], output)
@@ -113,7 +115,8 @@ def top(
     data: Data,
     reading: Reading,
     fitting: Fitting,
-    graphs: Graphs,
+    sides: Sides,
+    completing: Completing,
     k: Annotated[int, Option("-k", help="How many columns for each row.")] = 10,
     rows: Rows = None,
     lowest: Annotated[bool, Option("--lowest", help="Rank from the lowest estimate.")] = False,
@@ -125,7 +128,7 @@ def top(
     with command():
         check_whole("k", k, 1)
         check_share("level", level)
-        options = fitting.given() | graphs.given()
+        options = fitting.given() | sides.given() | completing.given()
         observations = _with_values(_read(data, reading, output, options.values()))
         model = askfill.fit(observations, method, **options)
         deliver([model.top(k, rows=_ids(rows, model.data), lowest=lowest, level=level)], output)

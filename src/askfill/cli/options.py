@@ -21,7 +21,10 @@ Rows = Annotated[
     list[str] | None,
     Option(metavar="IDS", help="Only these rows: ids separated by commas. May be repeated."),
 ]
-Completer = Annotated[str, Option(metavar="bayes|dual-graph", help="How to fill.")]
+Completer = Annotated[
+    str,
+    Option(metavar="NAME", help="bayes, dual-graph, gmc, grals, svt, imc, gcmc, nmc or lowems."),
+]
 
 
 def _option(metavar: str, description: str) -> Any:
@@ -34,21 +37,36 @@ class Group:
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
+    def _with_none_as_false(self, *names: str) -> dict[str, Any]:
+        none = [name for name in names if str(getattr(self, name)) == "none"]
+        return Group.given(self) | dict.fromkeys(none, False)
+
 
 @dataclass
 class Reading(Group):
-    row: Annotated[str | None, _option("NAME", "The header of the row ids.")]
-    col: Annotated[str | None, _option("NAME", "The header of the column ids.")]
+    row: Annotated[str | None, _option("NAME", "The header of the row ids; none numbers the rows.")]
+    col: Annotated[str | None, _option("NAME", "That of the column ids, or several: drug,dose.")]
     value: Annotated[str | None, _option("NAME", "The header of the values.")]
-    time: Annotated[str | None, _option("NAME", "The header of the times.")]
+    time: Annotated[str | None, _option("NAME|none", "The header of the times.")]
+    group: Annotated[str | None, _option("NAME|none", "The header of the skills or topics.")]
+    id: Annotated[str | None, _option("NAME|none", "The header of the answer ids.")]
+    ignore: Annotated[list[str] | None, _option("NAME", "A column to leave out. May repeat.")]
     layout: Annotated[str | None, _option("long|wide", "The table's layout.")]
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first line is a header.")
+    ]
     missing: Annotated[list[str] | None, _option("CODE", "A value that means a gap. May repeat.")]
+    dates: Annotated[str | None, _option("dmy|mdy|ymd", "The order in dates like 01/02/2024.")]
+
+    def given(self) -> dict[str, Any]:
+        return self._with_none_as_false("row", "time", "group", "id")
 
 
 @dataclass
 class Fitting(Group):
     effort: Annotated[str | None, _option("quick|normal|best", "How hard to fit; normal.")]
-    kind: Annotated[str | None, _option("number|ordinal", "Ordinal keeps to the range seen.")]
+    kind: Annotated[str | None, _option("number|ordinal|binary", "What the values are; inferred.")]
+    drift: Annotated[str | None, _option("auto|none", "Whether rows may change in time; auto.")]
     units: Annotated[str | None, _option("same|mixed", "Whether the columns share a unit.")]
     outliers: Annotated[str | None, _option("drop|keep", "For values far off the scale; drop.")]
     rank: Annotated[int | None, _option("N", "The number of factors; from the data.")]
@@ -57,17 +75,27 @@ class Fitting(Group):
 
 
 @dataclass
-class Graphs(Group):
-    row_graph: Annotated[Path | None, _option("FILE|none", "Edges between rows.")]
-    col_graph: Annotated[Path | None, _option("FILE|none", "Edges between columns.")]
-    row_features: Annotated[Path | None, _option("FILE", "Features to build a row graph from.")]
-    col_features: Annotated[Path | None, _option("FILE", "Likewise for the columns.")]
-    alpha: Annotated[float | None, _option("X", "The row graph's weight; 0.1.")]
-    beta: Annotated[float | None, _option("X", "The column graph's weight; 0.1.")]
+class Sides(Group):
+    row_graph: Annotated[Path | None, _option("FILE|none", "Edges between similar rows.")]
+    col_graph: Annotated[Path | None, _option("FILE|none", "Edges between similar columns.")]
+    row_features: Annotated[Path | None, _option("FILE", "What is known about each row.")]
+    col_features: Annotated[Path | None, _option("FILE", "What is known about each column.")]
+    col_groups: Annotated[Path | None, _option("FILE", "Each column's skills or topics.")]
+    alpha: Annotated[float | None, _option("X", "Graph methods: the row graph's weight.")]
+    beta: Annotated[float | None, _option("X", "Graph methods: the column graph's weight.")]
 
     def given(self) -> dict[str, Any]:
-        none = {name for name in ("row_graph", "col_graph") if getattr(self, name) == Path("none")}
-        return super().given() | dict.fromkeys(none, False)
+        return self._with_none_as_false("row_graph", "col_graph")
+
+
+@dataclass
+class Completing(Group):
+    link: Annotated[str | None, _option("logistic|probit", "lowems: from score to chance.")]
+    bins: Annotated[int | None, _option("N", "lowems: how many periods time is cut into.")]
+    kappa: Annotated[float | None, _option("X", "lowems: how fast the past fades; chosen.")]
+    bound: Annotated[float | None, _option("X", "lowems: the largest size of a score.")]
+    noise: Annotated[float | None, _option("X", "lowems: the scale of the link.")]
+    drifting: Annotated[str | None, _option("rows|cols", "lowems: the side that changes; rows.")]
 
 
 @dataclass

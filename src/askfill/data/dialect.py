@@ -1,6 +1,7 @@
 """Finds a delimited file's separator, and the line on which its table starts."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -9,7 +10,16 @@ from typing import NamedTuple
 from askfill.data.numerals import is_number, is_value
 from askfill.data.roles import role_of
 
-_SEPARATORS = "\t;,|"
+HEAD_LINES = 100
+DOUBLE_COLON = "\x1f"
+"""Stands for `::`, since the parsers split at single characters."""
+
+_SEPARATORS = f"\t;,|{DOUBLE_COLON}"
+_SUMMARY = re.compile(
+    r"((grand|sub|column|col|row|class|overall) ?)?(totals?|sum|averages?|avg|means?|median)"
+    r"( ?\(.*\))?[.:]?",
+    re.IGNORECASE,
+)
 _MOST_TITLE_LINES = 30
 _LONGEST_HEADER = 50
 
@@ -76,6 +86,11 @@ def without_title(head: Sequence[Record]) -> Sequence[Record]:
     return head[start:]
 
 
+def is_summary(text: str) -> bool:
+    """Whether a text is what stands beside a sheet's totals or averages."""
+    return _SUMMARY.fullmatch(text.strip()) is not None
+
+
 def _is_all_values(record: Record) -> bool:
     return all(map(is_value, record.fields))
 
@@ -86,6 +101,8 @@ def _stands_apart(record: Record, above: Sequence[Record]) -> bool:
 
 
 def _longest_run(lines: Sequence[str], separator: str) -> tuple[int, int]:
+    if separator == DOUBLE_COLON:
+        lines = [line.replace("::", separator) for line in lines]
     try:
         lengths = [len(record.fields) for record in records(lines, separator) if record.reach]
     except csv.Error:

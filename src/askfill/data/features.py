@@ -1,9 +1,7 @@
 """Features of a table's rows or columns: an id, then numbers and categories."""
 
 import logging
-import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +10,17 @@ from numpy.typing import NDArray
 
 from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
-from askfill.data.ids import Ids, as_labels, as_seen, encode
-from askfill.data.layout import has_ids_in_index, wide_id_column
-from askfill.data.matrices import array_source
-from askfill.data.numerals import GAPS, is_fraction, is_number, is_value
-from askfill.data.roles import is_unnamed, names_ids
-from askfill.data.table import FrameSource, Table
-from askfill.data.text_file import TextFile
-from askfill.data.wide import without_summary
-from askfill.data.wording import quoted
+from askfill.data.columns import entries_of, factorized, object_column, spread
+from askfill.data.ids import Ids, as_seen
+from askfill.data.memory import FrameTable, array_table
+from askfill.data.numerals import is_fraction, is_gap, is_number, is_value
+from askfill.data.roles import is_unnamed, names_ids, role_of
+from askfill.data.row_ids import find_id_column, holds_words, later_id_column
+from askfill.data.sheet import Sheet, as_text
+from askfill.data.sources import open_table
+from askfill.data.table import Table
+from askfill.data.totals import without_totals
+from askfill.data.wording import listed, quoted
 
 _INDEX = "index"
 
@@ -53,7 +53,7 @@ def read_features(source: Any) -> Features:
     Parameters
     ----------
     source
-        The path of a delimited file or a frame, with the ids in the first column or the frame's
+        A file or a frame, with the ids in the first column or the frame's
         index; a 2-D NumPy array, whose ids are its positions; or `Features`.
 
     Examples
@@ -66,15 +66,17 @@ def read_features(source: Any) -> Features:
     if isinstance(source, Features):
         return source
     table, id_column = _load(source)
-    if len(table.headers) <= id_column + 1:
+    columns = [k for k in range(len(table.headers)) if k != id_column]
+    if id_column and is_unnamed(table.headers[0]):  # the line numbers that pandas writes first
+        columns.pop(0)
+    if not columns:
         raise InputError(f"{table.source} has no features. Add a column after the ids.")
-    _announce_other_ids(table, id_column)
     ids, positions = table.ids(id_column)
     _, firsts = np.unique(positions, return_index=True)
     numbers: list[NDArray[Any]] = []
     categories: list[NDArray[Any]] = []
-    for column in range(id_column + 1, len(table.headers)):
-        entries = _entries(table, column, typed=not isinstance(source, str | os.PathLike))
+    for column in columns:
+        entries = _entries(table, column)
         expected = entries[firsts[positions]]
         differs = (entries != expected) & ~(np.isnan(entries) & np.isnan(expected))
         if differs.any():
@@ -82,7 +84,7 @@ def read_features(source: Any) -> Features:
             raise table.refusal(
                 line,
                 column,
-                f"the id {quoted(ids.labels[positions[line]])} has an earlier line with other "
+                f"the id {quoted(ids.at(positions[line]))} has an earlier line with other "
                 "features. Keep one line for each id, with the ids in the first column",
             )
         (numbers if entries.dtype.kind == "f" else categories).append(entries[firsts])
@@ -95,82 +97,64 @@ def read_features(source: Any) -> Features:
 
 
 def _load(source: Any) -> tuple[Table, int]:
-    """The table, and its column of ids, which the features follow."""
-    if isinstance(source, str | os.PathLike):
-        return _load_file(TextFile.open(Path(source).expanduser()))
-    if isinstance(source, np.ndarray):
-        opened = array_source(source)
-        in_index = not (source.dtype.names and names_ids(opened.headers[0]))
-    elif isinstance(source, pd.DataFrame | pd.Series):
-        opened = FrameSource(pd.DataFrame(source))
-        in_index = isinstance(source, pd.Series) or not _starts_with_ids(opened)
-    else:
+    """The table, and its column of ids."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame().rename_axis(str(source.index.name or _INDEX))
+    table = open_table(source, "the frame")
+    if isinstance(table, Sheet):
+        return _load_sheet(table)
+    if table is None and isinstance(source, np.ndarray):
+        return _with_index(array_table(source)), 0
+    if not isinstance(table, FrameTable):
         raise InputError(
             f"Cannot read features from a {type(source).__name__}. "
-            "Pass a path, a pandas frame or a 2-D NumPy array."
+            "Pass a path, a frame or a 2-D NumPy array."
         )
-    if not in_index:
-        return opened.load([0]), _id_column(opened.headers, opened.frame.iloc[:, 0])
-    frame = opened.frame.set_axis(range(1, len(opened.headers) + 1), axis=1)
-    frame.insert(0, 0, as_labels(frame.index))
-    return Table(opened.source, [str(frame.index.name or _INDEX), *opened.headers], frame), 0
+    id_column = find_id_column(table)
+    numbered = table.index.equals(pd.RangeIndex(len(table))) and not table.has_ids_in_index
+    if id_column is None and numbered and len(table.headers) > 1:
+        # Whole numbers that never repeat are ids, under any header.
+        whole = table.columns[0].dtype.kind in "iu"
+        id_column = 0 if whole and len(table.codes(0)[1]) == len(table) else None
+    return (_with_index(table), 0) if id_column is None else (table, _id_column(table, id_column))
 
 
-def _starts_with_ids(source: FrameSource) -> bool:
-    frame = source.frame
-    if has_ids_in_index(frame) or not source.headers:
-        return False
-    numbered = frame.index.equals(pd.RangeIndex(len(frame))) and len(source.headers) > 1
-    return wide_id_column(source) == 0 or (numbered and frame.iloc[:, 0].dtype.kind in "iu")
+def _with_index(table: FrameTable) -> Table:
+    index = table.index_table()
+    columns = [*index.columns, *table.columns]
+    return replace(index, headers=index.headers + table.headers, columns=columns)
 
 
-def _id_column(headers: list[str], first: Any) -> int:
-    """The first column, unless it is the line numbers that pandas writes before the ids."""
-    before_ids = is_unnamed(headers[0]) and len(headers) > 2 and names_ids(headers[1])
-    return int(before_ids and all(str(entry).strip().isdecimal() for entry in first))
+def _id_column(table: Table, first: int = 0) -> int:
+    """The first column, unless its header is no id's and a later one is."""
+    corner = table.headers[first]
+    if first or (names_ids(corner) and not is_unnamed(corner)):
+        return first
+    later = later_id_column(table)
+    if later is None or (holds_words(table, 0) and len(table.codes(0)[1]) == len(table)):
+        return 0
+    if not is_unnamed(corner):
+        log.warning("%s: the ids are taken from %s.", table.source, quoted(table.headers[later]))
+    return later
 
 
-def _announce_other_ids(table: Table, id_column: int) -> None:
-    """Say so if a later column looks more like the ids than the one that is taken for them."""
-    taken = table.headers[id_column]
-    if names_ids(taken) and taken != _INDEX:
-        return
-    for column, header in enumerate(table.headers):
-        named = names_ids(header) and not is_unnamed(header) and "name" not in header.lower()
-        if column > id_column and named and table.column(column).astype(str).is_unique:
-            message = "%s: the ids are taken from %s. If they are in %s, put that column first."
-            log.warning(message, table.source, quoted(taken), quoted(header))
-            return
-
-
-def _load_file(file: TextFile) -> tuple[Table, int]:
-    if not _has_header(file):
-        file = file.without_header()
-    below = _head_columns(file, int(file.has_header))
-    id_column = _id_column(file.headers, below[0])
-    if not names_ids(file.headers[id_column]) and any(map(is_fraction, below[id_column])):
+def _load_sheet(sheet: Sheet) -> tuple[Table, int]:
+    sheet = (sheet if _has_header(sheet) else sheet.without_header()).checked("line")
+    id_column = _id_column(sheet)
+    if not names_ids(sheet.headers[id_column]) and any(map(is_fraction, sheet.head_column(0))):
         raise InputError(
-            f"{file.source}: the first column seems to hold a feature, not ids. "
+            f"{sheet.source}: the first column seems to hold a feature, not ids. "
             'Start each line with its id, under the header "id".'
         )
-    numeric = [k for k, texts in enumerate(below) if k > id_column and all(map(is_value, texts))]
-    table = file.load(sorted({*range(len(below))} - {*numeric}), numeric)
-    if table.frame.empty:
-        raise InputError(f"{file.source} has a header but no lines. Add a line for each id.")
-    table, notes = without_summary(table, id_column)
-    for note in notes:
-        log.warning("%s: %s.", file.source, note)
-    return table, id_column
+    shorter = without_totals(sheet, [id_column])
+    if len(shorter) < len(sheet):
+        log.warning("%s: %s.", sheet.source, sheet.notes[-1])
+    return shorter, id_column
 
 
-def _head_columns(file: TextFile, start: int) -> list[list[str]]:
-    lines = [record.fields for record in file.head[start:]]
-    return [[line[k].strip() for line in lines if k < len(line)] for k in range(len(file.headers))]
-
-
-def _has_header(file: TextFile) -> bool:
-    corner, *names = file.headers
-    ids, *columns = _head_columns(file, 1)
+def _has_header(sheet: Sheet) -> bool:
+    corner, *names = sheet.headers
+    ids, *columns = map(sheet.head_column, range(len(sheet.headers)))
     numbered = [any(map(str.isdigit, text)) for text in (corner, *ids)]
     if names_ids(corner) or (ids and all(numbered[1:]) and not numbered[0]):
         return True
@@ -186,32 +170,37 @@ def _has_header(file: TextFile) -> bool:
         return bool(named) and all(named)
     # Embeddings often have their columns numbered.
     counts_up = any(names == [str(k + start) for k in range(len(names))] for start in (0, 1))
+    if not named and not counts_up and not any(map(role_of, names)):
+        log.warning(
+            "%s: the first line, %s, is read as a header. If it is not one, add a header that "
+            'starts with "id".',
+            sheet.source,
+            listed(sheet.headers),
+        )
     return any(named) or not named or (counts_up and len(names) > 2)
 
 
-def _entries(table: Table, column: int, *, typed: bool) -> NDArray[Any]:
-    """A column as floats if it is numeric, and otherwise as the numbers of its levels.
-
-    In a `typed` table, a categorical column is one that the caller declared so.
-    """
-    entries = table.column(column)
-    if entries.dtype.kind in "biuf":
+def _entries(table: Table, column: int) -> NDArray[Any]:
+    """A column as floats if it is numeric, and otherwise as the numbers of its levels."""
+    cells = table.columns[column]
+    if cells.dtype.kind in "biuf":
         return table.numbers([column]).ravel()
-    if entries.dtype.kind in "mM":
-        return np.asarray((entries - entries.min()) / pd.Timedelta(days=1), np.float64)
+    if cells.dtype.kind in "mM":
+        moments = pd.Series(cells)
+        return np.asarray((moments - moments.min()) / pd.Timedelta(days=1), np.float64)
     try:
-        codes, levels = encode(as_labels(entries))
-    except TypeError:
+        codes, levels = factorized(cells)
+    except (TypeError, NotImplementedError):
         problem = "features must be text or numbers. Give each part a column of its own"
         raise table.refusal(0, column, problem) from None
-    texts = [as_seen(str(level)).casefold() for level in levels.tolist()]
-    words = [k for k, text in enumerate(texts) if not is_value(text) and text.strip("+-") != "inf"]
-    if not (typed and isinstance(entries.dtype, pd.CategoricalDtype)):
+    texts = [as_seen(as_text(level)).casefold() for level in entries_of(levels)]
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        words = [k for k, t in enumerate(texts) if not is_value(t) and t.strip("+-") != "inf"]
         if not words:
             return table.numbers([column]).ravel()
         if sum(map(is_number, texts)) > len(words):
             word = quoted(levels[words[0]])
             problem = f"{word} is not a number, so the whole column is read as categories"
             log.warning("%s", table.refusal(int(np.argmax(codes == words[0])), column, problem))
-    merged, _ = encode(pd.Index([None if text in GAPS else text for text in texts], dtype=object))
-    return np.append(merged, np.int32(-1))[codes]
+    merged, _ = factorized(object_column([None if is_gap(text) else text for text in texts]))
+    return spread(merged, codes, -1)

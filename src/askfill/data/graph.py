@@ -13,7 +13,7 @@ from askfill.core.cells import keys_of
 from askfill.core.errors import InputError
 from askfill.data.graph_edges import WEIGHT_REMEDY, read_edges
 from askfill.data.ids import Ids
-from askfill.data.matrices import array_source
+from askfill.data.memory import array_table
 from askfill.data.wording import counted
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def read_graph(source: Any) -> Graph:
     Parameters
     ----------
     source
-        The path of a delimited file or a frame of `source, target[, weight]`, a list of such
+        A file or a frame of `source, target[, weight]`, a list of such
         tuples, a square SciPy sparse matrix or NumPy array whose ids are its positions, or a
         `Graph`. A directed graph is made symmetric by the larger weight, with a notice.
 
@@ -114,7 +114,7 @@ def _read_matrix(matrix: Any) -> Graph:
         )
     size = matrix.shape[0]
     if isinstance(matrix, np.ndarray):
-        matrix = array_source(matrix).load([]).numbers(range(size))
+        matrix = array_table(matrix).numbers(range(size))
     elif matrix.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers. Give real weights.")
     entries = sparse.csr_array(matrix.astype(np.float64) if size else (0, 0)).tocoo()

@@ -1,25 +1,22 @@
 """Edge tables: which columns hold an edge's two ends and its weight."""
 
 import logging
-import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from askfill.core.arrays import Floats, Positions
 from askfill.core.errors import InputError
-from askfill.data.cell_list import has_header
-from askfill.data.ids import Ids, as_labels
-from askfill.data.long import Source
+from askfill.data.headers import has_header
+from askfill.data.ids import Ids
+from askfill.data.memory import FrameTable, lines_table
 from askfill.data.numerals import is_number, is_value
 from askfill.data.roles import role_of, simplified
-from askfill.data.table import FrameSource, Table
-from askfill.data.text_file import TextFile
+from askfill.data.sheet import Sheet
+from askfill.data.sources import open_table
+from askfill.data.table import Table
 from askfill.data.wording import listed, quoted
 
 WEIGHT_REMEDY = "Give every edge a finite weight of 0 or more"
@@ -48,83 +45,69 @@ class Edges(NamedTuple):
 
 
 def read_edges(source: Any) -> Edges:
-    """Read a delimited file, a frame or a list of `source, target[, weight]`."""
-    opened = _opened(source)
-    ends, weight = _columns(opened)
-    table = opened.load(ends, weight)
-    if isinstance(opened, TextFile) and table.frame.empty:
-        raise InputError(f"{opened.source} has a header but no edges. Add a line for each edge.")
+    """Read a file, a frame or a list of `source, target[, weight]`."""
+    table = _opened(source)
+    ends, weight = _columns(table)
     (source_ids, sources), (target_ids, targets) = map(table.ids, ends)
-    ids, source_places = Ids.empty().extended(source_ids.labels)
-    ids, target_places = ids.extended(target_ids.labels)
+    ids, source_places = Ids.empty().extended(source_ids)
+    ids, target_places = ids.extended(target_ids)
     weights = _weights(table, weight[0]) if weight else np.ones(len(sources))
     return Edges(ids, source_places[sources], target_places[targets], weights, table.source)
 
 
-def _opened(source: Any) -> Source:
-    if isinstance(source, str | os.PathLike):
-        return _with_header(TextFile.open(Path(source).expanduser()))
-    if not isinstance(source, pd.DataFrame):
-        return FrameSource(_frame_of_tuples(source), _IN_MEMORY)
-    if source.shape == (0, 0):
-        return _opened([])
-    ends = [name for name in map(str, source.index.names) if _role(name) in ("source", "target")]
-    return FrameSource.of(source, ends)
+def _opened(source: Any) -> Table:
+    levels = map(str, getattr(getattr(source, "index", None), "names", ()))
+    ends = [name for name in levels if _role(name) in ("source", "target")]
+    table = open_table(source, "the frame", ends)
+    if isinstance(table, Sheet):
+        return _with_header(table).checked("edge")
+    if table is not None:
+        return table if table.headers or len(table) else _opened([])
+    remedy = "Pass a path, a frame, a square matrix, or a list of (source, target[, weight])"
+    if not isinstance(source, Iterable) or isinstance(source, Mapping):
+        raise InputError(f"Cannot read a graph from a {type(source).__name__}. {remedy}.")
+    edges = [(*e, 1) if isinstance(e, tuple | list) and len(e) == 2 else e for e in source]
+    headers = ["source", "target", "weight"]
+    return lines_table(edges, _IN_MEMORY, headers, 2, f"an edge. {remedy}")
 
 
 def _role(header: str) -> str | None:
     word = simplified(header)
     found = (role for role, pattern in _HEADERS.items() if re.fullmatch(pattern, word))
-    return next(found, "aside" if role_of(header) in ("time", "aside") and word != "id" else None)
+    return next(found, "aside" if role_of(header) in ("time", "aside") else None)
 
 
-def _with_header(file: TextFile) -> TextFile:
+def _with_header(sheet: Sheet) -> Sheet:
     """The file with the header that it has, if it has one."""
-    for k, record in enumerate(file.head):
+    for k, record in enumerate(sheet.head):
         # A title with a separator in it is as wide as a table of two columns.
         if {"source", "target"} <= set(map(_role, record.fields)):
-            if any(is_number(field) for above in file.head[:k] for field in above.fields):
+            if any(is_number(field) for above in sheet.head[:k] for field in above.fields):
                 break
-            headers = [field.strip() for field in record.fields[: record.reach]]
-            return replace(file, headers=headers, head=file.head[k:])
-    first = file.headers
+            return sheet.from_record(k) if k else sheet
+    first = sheet.headers
     if len(first) == 3 and is_value(first[2]):
-        return file.without_header()
+        return sheet.without_header()
     # "node1, node2" is a header, unless the ids under it are node3 and so on.
-    shapes = [re.sub(r"\d+", "#", "".join(record.fields[:2])) for record in file.head]
+    shapes = [re.sub(r"\d+", "#", "".join(record.fields[:2])) for record in sheet.head]
     is_pair = _PAIR.fullmatch("|".join(first[:2])) and shapes[0] not in shapes[1:]
-    if is_pair or has_header(file, [header for header in first if _role(header)]):
-        return file
+    if is_pair or has_header(sheet, [header for header in first if _role(header)]):
+        return sheet
     if not re.search(r"\d", "".join(first)):
-        below = {field.strip() for record in file.head[1:] for field in record.fields}
+        below = {field.strip() for record in sheet.head[1:] for field in record.fields}
         if below.isdisjoint(first):
             log.warning(
                 '%s: the first line, %s, is read as an edge. If it is a header, use "source" and '
                 '"target".',
-                file.source,
+                sheet.source,
                 listed(first),
             )
-    return file.without_header()
+    return sheet.without_header()
 
 
-def _frame_of_tuples(source: Any) -> pd.DataFrame:
-    remedy = "Pass a path, a frame, a square matrix, or a list of (source, target[, weight])."
-    if not isinstance(source, Iterable) or isinstance(source, Mapping):
-        raise InputError(f"Cannot read a graph from a {type(source).__name__}. {remedy}")
-    edges = list(source)
-    for position, edge in enumerate(edges):
-        if not isinstance(edge, tuple | list | np.ndarray) or len(edge) not in (2, 3):
-            raise InputError(
-                f"{_IN_MEMORY}, item {position}: {quoted(edge)} is not an edge. {remedy}"
-            )
-    sources, targets = (as_labels([edge[k] for edge in edges]) for k in (0, 1))
-    weights = as_labels([edge[2] if len(edge) == 3 else 1 for edge in edges])
-    return pd.DataFrame({"source": sources, "target": targets, "weight": weights})
-
-
-def _columns(source: Source) -> tuple[list[int], list[int]]:
+def _columns(table: Table) -> tuple[list[int], list[int]]:
     """The columns of the two ends, and that of the weights if there is one."""
-    headers = source.headers
+    headers = table.headers
     roles = [_role(header) for header in headers]
     ends = [k for k, role in enumerate(roles) if role in ("source", "target")]
     weight = [k for k, role in enumerate(roles) if role == "weight"]
@@ -133,24 +116,24 @@ def _columns(source: Source) -> tuple[list[int], list[int]]:
         ends.append(left.pop(0))
     if not weight:
         weight = [k for k in left if simplified(headers[k]) != "id"]
-    if len(ends) != 2 or len(weight) > 1 or _is_labelled_matrix(source):
+    if len(ends) != 2 or len(weight) > 1 or _is_labelled_matrix(table):
         raise InputError(
-            f"{source.source}: cannot tell which of the columns {listed(headers)} hold an edge's "
+            f"{table.source}: cannot tell which of the columns {listed(headers)} hold an edge's "
             'two ends and its weight. Give one line per edge, under the headers "source", '
             '"target" and perhaps "weight"; pass a square matrix as a NumPy or SciPy array.'
         )
     if not weight and "distance" in roles:
         raise InputError(
-            f"{source.source}: {quoted(headers[roles.index('distance')])} is small for similar "
+            f"{table.source}: {quoted(headers[roles.index('distance')])} is small for similar "
             'nodes, but a weight is large. Turn it into a column "weight", or remove it.'
         )
     return sorted(ends), weight
 
 
-def _is_labelled_matrix(source: Source) -> bool:
-    if isinstance(source, FrameSource):
-        return source.frame.index.equals(source.frame.columns)
-    return source.headers[1:] == [record.fields[0].strip() for record in source.head[1:]]
+def _is_labelled_matrix(table: Table) -> bool:
+    if isinstance(table, FrameTable):
+        return table.index.equals(table.labels)
+    return isinstance(table, Sheet) and table.headers[1:] == table.head_column(0)
 
 
 def _weights(table: Table, column: int) -> Floats:

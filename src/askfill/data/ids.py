@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -14,112 +15,203 @@ from pandas.api.types import infer_dtype
 
 from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
+from askfill.data.columns import (
+    FEW,
+    column_of,
+    entries_of,
+    factorized,
+    is_missing,
+    object_column,
+    spread,
+)
 
 Labels: TypeAlias = "pd.Index[Any]"
 
-# Unless told, pandas sizes its hash table for ids that never repeat, which is much slower.
-_USUAL_COUNT = 1 << 14
+PART_SEPARATOR = " | "
+"""Stands between the parts of a compound id, and between the headers that they came from."""
+
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_NO_FRACTION = re.compile(r"\A(-?[0-9]+)[.,]0+\Z")
+# Naming the type takes a fraction of the time that pandas needs to infer it.
+_QUICK_TYPES: dict[str, Any] = {"string": pd.Index([""]).dtype, "integer": np.dtype(np.int64)}
 
 
-@dataclass(frozen=True, eq=False)
 class Ids:
-    """Distinct ids in a fixed order.
+    """Distinct ids in a fixed order. An immutable value.
 
     A number finds the id that spells it and the other way round, so ids read from a file (which
     are text) meet the integers of a query.
 
+    The ids lie in runs that extensions share, each under half as long as the one before, so that
+    adding, finding or taking one costs about the same however many there are.
+
     Examples
     --------
-    >>> ids = Ids(pd.Index(["007", "7", "ann"]))
+    >>> ids = Ids(["007", "7", "ann"])
     >>> ids.positions([7, "007", "bob"]).tolist()
     [1, 0, -1]
     """
 
-    labels: Labels
+    def __init__(self, labels: Any) -> None:
+        self._runs: tuple[_Run, ...] = (_Run(labels),)
+        self._count = len(labels)
 
     @classmethod
     def empty(cls) -> Ids:
         """No ids yet."""
-        return cls(pd.Index([], dtype=object))
+        return cls([])
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return self._count
+
+    def __repr__(self) -> str:
+        return f"<Ids: {len(self):,}>"
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Every id. After an extension, the first use costs as much as there are ids."""
+        return _concatenated([run.labels for run in self._runs])
 
     def positions(self, wanted: Any) -> Positions:
-        """The position of each wanted id, or -1 where it is unknown."""
-        wanted = as_labels(wanted)
-        if wanted.dtype.kind == self.labels.dtype.kind == "i":
-            return self.labels.get_indexer(wanted).astype(np.int32)
-        codes, distinct = encode(wanted)
-        found = [self._find(label) for label in distinct.tolist()]
-        return np.array([*found, -1], dtype=np.int32)[codes]
+        """The position of each wanted id, or -1 where it is unknown. `wanted` may be `Ids`."""
+        return self._positions(_listing(wanted))
 
     def extended(self, wanted: Any) -> tuple[Ids, Positions]:
         """These ids followed by the unknown ones among `wanted`, and where `wanted` lies there."""
-        wanted = as_labels(wanted)
-        positions = self.positions(wanted)
-        unknown = np.flatnonzero(positions < 0)
+        wanted = _listing(wanted)
+        positions = self._positions(wanted)
+        (unknown,) = (positions < 0).nonzero()
         if not len(unknown):
             return self, positions
-        codes, new = encode(wanted[unknown])
-        if codes.min() < 0:
-            place = unknown[codes.argmin()]
-            raise InputError(f"The id at position {place} is missing. Fill it in or leave it out.")
-        if new.dtype == object:  # 7 and "7" are one id, under its first spelling
-            same, _ = pd.factorize(np.array([_spellings(label)[0] for label in new], dtype=object))
-            codes, new = same[codes].astype(np.int32), new[np.unique(same, return_index=True)[1]]
-        positions[unknown] = codes + len(self)
-        if not len(self):
-            return Ids(new), positions
-        if new.dtype == self.labels.dtype or new.dtype.kind == self.labels.dtype.kind == "i":
-            return Ids(self.labels.append(new)), positions
-        # As objects, since pandas would turn a mix of integers and floats into floats.
-        return Ids(pd.Index([*self.labels, *new], dtype=object, tupleize_cols=False)), positions
+        codes, new = _newcomers(wanted, unknown)
+        positions[unknown] = codes + self._count
+        longer = Ids(new)
+        if self._count:
+            # Kept merged here, so that extending these ids again does not repeat the work.
+            self._runs = _merged(self._runs)
+            longer._runs, longer._count = self._runs + longer._runs, self._count + len(new)
+        return longer, positions
 
     def take(self, positions: Any) -> Labels:
         """The ids at these positions, ready to be a frame's column."""
-        return self.labels.take(positions)
+        if len(self._runs) == 1 or not 0 < FEW * len(positions) < self._count:
+            return self.labels.take(positions)
+        return as_labels([self.at(position) for position in np.asarray(positions).tolist()])
+
+    def at(self, position: int) -> Any:
+        """The id at one position."""
+        position = range(self._count)[position]
+        for run in self._runs:
+            if position < len(run):
+                break
+            position -= len(run)
+        return run.at(position)
+
+    def _positions(self, wanted: list[Any] | Labels) -> Positions:
+        if isinstance(wanted, list):
+            return np.array([self._find(label) for label in wanted], np.int32)
+        if not self._count:
+            return np.full(len(wanted), -1, np.int32)
+        first = self._runs[0]
+        if wanted.dtype.kind == "i" and first.is_integer:
+            positions = first.labels.get_indexer(wanted).astype(np.int32)
+            if len(first) < self._count:
+                positions[positions < 0] = self._searched(wanted[positions < 0])
+            return positions
+        return self._searched(wanted)
+
+    def _searched(self, wanted: Labels) -> Positions:
+        codes, distinct = factorized(column_of(wanted))
+        return spread(self._positions(entries_of(distinct)), codes, -1)
 
     def _find(self, label: Hashable) -> int:
-        if label in self._position_of:
-            return self._position_of[label]
+        if (position := self._find_key(label)) >= 0 or is_missing(label):
+            return position
         for spelling in _spellings(label):
-            if spelling in self._position_of:
-                return self._position_of[spelling]
+            if spelling is not label and (position := self._find_key(spelling)) >= 0:
+                break
+        return position
+
+    def _find_key(self, key: Hashable) -> int:
+        start = 0
+        for run in self._runs:
+            if (position := run.find(key)) >= 0:
+                return start + position
+            start += run.count
         return -1
+
+
+class _Run:
+    """Consecutive ids, as a list, an array or an index. The other forms are made on first use."""
+
+    def __init__(self, given: Any) -> None:
+        self.given, self.count = given, len(given)
+        self.is_integer = self.count > FEW and hasattr(given, "dtype") and given.dtype.kind == "i"
+
+    def __len__(self) -> int:
+        return self.count
+
+    @cached_property
+    def labels(self) -> Labels:
+        untyped = isinstance(self.given, np.ndarray) and self.given.dtype == object
+        return as_labels(self.entries if untyped else self.given)
+
+    @cached_property
+    def entries(self) -> list[Any]:
+        return self.given if isinstance(self.given, list) else entries_of(self.given)
+
+    def at(self, position: int) -> Any:
+        return int(self.given[position]) if self.is_integer else self.entries[position]
+
+    def find(self, key: Any) -> int:
+        if not self.is_integer:
+            return self._position_of.get(key, -1)
+        if isinstance(key, str) and _INTEGER.fullmatch(key):
+            key = int(key)
+        found: Any = self.labels.get_loc(key) if type(key) is int and key in self.labels else -1
+        return int(found)
 
     @cached_property
     def _position_of(self) -> dict[Hashable, int]:
-        exact = {label: position for position, label in enumerate(self.labels.tolist())}
+        exact = {label: position for position, label in enumerate(self.entries)}
         spelled = {text: exact[label] for label in exact for text in _spellings(label)}
         return spelled | exact
+
+    def followed_by(self, other: _Run) -> _Run:
+        if self.is_integer:
+            return _Run(_concatenated([self.labels, other.labels]))
+        both = _Run(self.entries + other.entries)
+        later = {key: position + self.count for key, position in other._position_of.items()}
+        both._position_of = later | self._position_of
+        return both
 
 
 def as_labels(given: Any) -> Labels:
     """Any sequence of ids as a flat index, with no id converted to another type."""
-    labels: Labels
-    if isinstance(given, pd.MultiIndex):
-        labels = given.to_flat_index()
-    elif hasattr(given, "dtype") and np.ndim(given) == 1:
-        labels = pd.Index(given, dtype=object if given.dtype == object else None, copy=False)
-    else:
-        alone = isinstance(given, str) or not np.iterable(given)
-        labels = pd.Index([given] if alone else list(given), dtype=object, tupleize_cols=False)
-        if not infer_dtype(labels, skipna=False).startswith("mixed"):
-            labels = labels.infer_objects()
+    labels: Labels = _as_index(given)
     return labels
+
+
+def _as_index(given: Any) -> Any:
+    if isinstance(given, pd.Index | Ids):
+        return given.labels if isinstance(given, Ids) else given.to_flat_index()
+    if hasattr(given, "__arrow_c_stream__") and not isinstance(given, pd.Series):
+        given = given.to_pandas()
+    if hasattr(given, "dtype") and np.ndim(given) == 1:
+        return pd.Index(given, dtype=object if given.dtype == object else None, copy=False)
+    entries = object_column([given] if _is_one_id(given) else list(given))
+    kind = infer_dtype(entries, skipna=False)
+    if kind in _QUICK_TYPES:
+        with suppress(OverflowError):
+            return pd.Index(pd.array(entries, _QUICK_TYPES[kind]), copy=False)
+    labels = pd.Index(entries, dtype=object, copy=False)
+    return labels if kind.startswith("mixed") else labels.infer_objects()
 
 
 def encode(labels: Labels) -> tuple[Positions, Labels]:
     """Number ids by first appearance: each one's number (-1 if missing), and the distinct ids."""
-    if isinstance(labels, pd.CategoricalIndex):
-        codes, used = pd.factorize(labels.codes, size_hint=_USUAL_COUNT)
-        if (used < 0).any():
-            return encode(labels.astype(object))
-        return codes.astype(np.int32), labels.categories.take(used)
-    cells: Any = labels.to_numpy() if isinstance(labels.dtype, np.dtype) else labels.array
-    codes, distinct = pd.factorize(cells, size_hint=_USUAL_COUNT)
-    return codes.astype(np.int32), pd.Index(distinct, dtype=labels.dtype, tupleize_cols=False)
+    codes, distinct = factorized(column_of(labels))
+    return codes, Ids(distinct).labels
 
 
 def as_seen(text: str) -> str:
@@ -129,12 +221,79 @@ def as_seen(text: str) -> str:
     return text.strip()
 
 
+def spelled(label: Hashable) -> str:
+    """An id as a file would write it."""
+    return _spellings(label)[0]
+
+
+def compound_id(parts: Iterable[Hashable]) -> str:
+    """One id made of several.
+
+    >>> compound_id(["taxol", 10.0]), compound_id(["taxol", "10.0"])
+    ('taxol | 10', 'taxol | 10')
+    """
+    texts = (_NO_FRACTION.sub(r"\1", spelled(part)).replace("|", "||") for part in parts)
+    return PART_SEPARATOR.join(texts)
+
+
 def _spellings(label: Hashable) -> tuple[str, ...]:
     """The ways in which a file would write an id."""
     if isinstance(label, str):
         return (as_seen(label),)
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label)), str(label)
+    if isinstance(label, tuple):
+        return (compound_id(label),)
     if isinstance(label, pd.Timestamp):
-        return str(label), str(label).removesuffix(" 00:00:00")
+        return str(label).removesuffix(" 00:00:00"), str(label)
     return (str(label),)
+
+
+def _is_one_id(given: Any) -> bool:
+    return isinstance(given, str) or not np.iterable(given)
+
+
+def _listing(wanted: Any) -> list[Any] | Labels:
+    """A few ids as a list, and more as an index."""
+    if isinstance(wanted, Ids) and len(wanted) <= FEW:
+        return [label for run in wanted._runs for label in run.entries]
+    if isinstance(wanted, list | tuple) and len(wanted) <= FEW:
+        return list(wanted)
+    if isinstance(wanted, Ids) or not _is_one_id(wanted):
+        labels = as_labels(wanted)
+        return entries_of(column_of(labels)) if len(labels) <= FEW else labels
+    return [wanted]
+
+
+def _newcomers(wanted: list[Any] | Labels, unknown: Any) -> tuple[Positions, Any]:
+    """The number of each unknown id among the distinct ones, and those."""
+    if isinstance(wanted, list):
+        new: Any = [wanted[k] for k in unknown.tolist()]
+        missing = [is_missing(label) for label in new]
+        codes = None
+    else:
+        codes, new = factorized(column_of(wanted)[unknown])
+        missing = (codes < 0).tolist()
+    if any(missing):
+        place = unknown[missing.index(True)]
+        raise InputError(f"The id at position {place} is missing. Fill it in or leave it out.")
+    if codes is not None and new.dtype != object:
+        return codes, new
+    # 7 and "7" are one id, under its first spelling.
+    firsts: dict[str, tuple[int, Any]] = {}
+    same = np.array([firsts.setdefault(spelled(x), (len(firsts), x))[0] for x in new], np.int32)
+    return same if codes is None else same[codes], [label for _, label in firsts.values()]
+
+
+def _merged(runs: tuple[_Run, ...]) -> tuple[_Run, ...]:
+    while len(runs) > 1 and len(runs[-2]) <= 2 * len(runs[-1]):
+        runs = (*runs[:-2], runs[-2].followed_by(runs[-1]))
+    return runs
+
+
+def _concatenated(parts: list[Labels]) -> Labels:
+    first, *rest = parts
+    if all(p.dtype == first.dtype or p.dtype.kind == first.dtype.kind == "i" for p in rest):
+        return first.append(rest) if rest else first
+    # From Python objects, since pandas would turn a mix of integers and floats into floats.
+    return as_labels([label for part in parts for label in part.tolist()])

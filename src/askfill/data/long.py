@@ -1,137 +1,145 @@
 """Long tables: one line per observation."""
 
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from askfill.core.arrays import Positions
+from askfill.core.cells import keys_of
 from askfill.core.errors import InputError
+from askfill.data.assignment import HOLDS, RoleError, Roles, assign_roles, named_columns
+from askfill.data.columns import entries_of, object_column, spread
+from askfill.data.groups import grouping_in
+from askfill.data.ids import Labels, spelled
+from askfill.data.numerals import is_gap
 from askfill.data.observations import Observations
-from askfill.data.roles import columns_named, role_of
-from askfill.data.table import FrameSource, Gaps, Table
-from askfill.data.text_file import TextFile
-from askfill.data.wording import listed, option, quoted
+from askfill.data.reading import Reading
+from askfill.data.repeats import counted_once, first_shared_id, refuse_unexplained
+from askfill.data.roles import is_vague, role_of
+from askfill.data.sheet import Sheet
+from askfill.data.table import Table
+from askfill.data.totals import without_totals
+from askfill.data.wording import listed, option
 
-Source: TypeAlias = FrameSource | TextFile
-Names: TypeAlias = Mapping[str, str]
-"""The headers that the caller gave, by role."""
-
-_HOLDS = {"row": "the row ids", "col": "the column ids", "value": "the values"}
-_EXPLAINED = ("repeat", "time", "cost", "aside")
+_NEEDED = ("row", "col", "value")
+_OPTIONAL = ("time", "group", "id")
+_REASONS = ("repeat", "time")
+_EXPLAINED = (*_REASONS, "cost", "aside", "id", "group")
 
 
-def read_long(source: Source, names: Names, gaps: Gaps) -> Observations:
+def read_long(table: Table, reading: Reading) -> Observations:
     """Read a long table, with the roles that the caller did not name taken from its header."""
-    columns = _assign_roles(source, names)
-    table = source.load([columns["row"], columns["col"]], [columns["value"]])
-    if isinstance(source, TextFile) and table.frame.empty:
-        raise InputError(f"{source.source} has a header but no lines. Add a line for each cell.")
-    row_ids, rows = table.ids(columns["row"])
-    col_ids, cols = table.ids(columns["col"])
-    values = table.numbers([columns["value"]], gaps).ravel()
-    time = pd.Index(table.column(columns["time"]), copy=True) if "time" in columns else None
-    measured = ~np.isnan(values)
-    if not measured.all():
-        rows, cols, values = rows[measured], cols[measured], values[measured]
-        time = None if time is None else time[measured]
+    roles = _roles(table, reading)
+    if isinstance(table, Sheet):
+        table = without_totals(table.checked("line"), roles["row"] + roles["col"])
+    (row_ids, rows), (col_ids, cols) = table.ids(*roles["row"]), table.ids(*roles["col"])
+    values = table.numbers(roles["value"], reading.gaps).ravel()
+    grouping = grouping_in(table, col_ids, cols, roles["group"][0]) if "group" in roles else None
+    if (gaps := np.isnan(values)).any():
+        (lines,) = (~gaps).nonzero()
+        table, rows, cols, values = table.take(lines), rows[lines], cols[lines], values[lines]
+    times, clock = None, None
+    if "time" in roles:
+        times, clock = table.times(roles["time"], reading.clock, reading.dates)
+    answer_ids = _answer_ids(table, roles, "id" in reading.names, rows, cols)
 
-    ignored = [k for k in range(len(table.headers)) if k not in columns.values()]
-    unexplained = [k for k in ignored if role_of(table.headers[k]) not in _EXPLAINED]
-    if unexplained:
-        cells = pd.Series(rows * np.int64(len(col_ids)) + cols, np.flatnonzero(measured))
-        reasons = [k for k in ignored if role_of(table.headers[k]) in ("repeat", "time")]
-        reasons += [columns["time"]] if "time" in columns else []
-        _refuse_unexplained_repeats(table, cells, reasons, unexplained)
-
-    headers = {role: table.headers[k] for role, k in columns.items()}
-    if isinstance(source, TextFile) and not source.has_header:
-        headers = {}
-    return Observations(
+    used = {k for role, columns in roles.items() if role != "ignore" for k in columns}
+    ignored = [k for k in range(len(table.headers)) if k not in used]
+    if ignored and len(values) > 1 and not _ids_explain_repeats(table, roles, reading):
+        _check_repeats(table, roles, ignored, rows, cols)
+    named = [role for role in (*_NEEDED, *_OPTIONAL) if role in roles]
+    if not table.has_header:
+        named = [role for role in named if role not in _NEEDED]
+    data = Observations(
         row_ids,
         col_ids,
         rows,
         cols,
         values,
-        time,
-        row_name=headers.get("row", "row"),
-        col_name=headers.get("col", "col"),
-        value_name=headers.get("value", "value"),
-        time_name=table.headers[columns["time"]] if "time" in columns else "time",
+        times,
+        clock or reading.clock,
+        grouping if grouping and len(grouping.cols) else None,
+        answer_ids,
+        **{f"{role}_name": table.name(roles[role]) for role in named},
         source=table.source,
-        ignored=tuple(table.headers[k] or f"column {k + 1}" for k in ignored),
+        ignored=tuple([table.name([k]) for k in ignored]),
+        notes=tuple(table.notes),
+        places=table.places,
     )
+    return counted_once(data)
 
 
-def named_column(source: Source, role: str, name: str) -> int:
-    """The column that the caller named for a role."""
-    found = columns_named(name, source.headers)
-    if len(found) != 1:
-        raise InputError(
-            f"{source.source} has {len(found) or 'no'} columns named {quoted(name)}. "
-            f"Give {option(role)} one of {listed(source.headers)}."
-        )
-    return found[0]
+def _roles(table: Table, reading: Reading) -> Roles:
+    given = {role: named_columns(table, role, names) for role, names in reading.names.items()}
+    for role, columns in given.items():
+        if (len(columns) > 1 and role in ("value", "group")) or (not columns and role in _NEEDED):
+            raise InputError(f"In a long table, {option(role)} names one column.")
+    # An answer id that counts up may serve as the time too.
+    columns = [k for role in given if role != "id" for k in given[role]]
+    if len(set(columns)) < len(columns):
+        raise InputError(f"{table.source}: one column is named for two roles. Give each its own.")
+    try:
+        roles = assign_roles(table, _NEEDED, _OPTIONAL, given, reading.known)
+    except RoleError as error:
+        raise _choice_needed(table, error) from None
+    if "id" not in roles and "time" in given and role_of(table.name(roles["time"])) == "id":
+        roles["id"] = roles["time"]
+    return {role: columns for role, columns in roles.items() if columns}
 
 
-def _assign_roles(source: Source, names: Names) -> dict[str, int]:
-    headers = source.headers
-    columns = {role: named_column(source, role, name) for role, name in names.items()}
-    if len(set(columns.values())) < len(columns):
-        raise InputError(f"{source.source}: one column is named for two roles. Give each its own.")
-    free = {k: role_of(header) for k, header in enumerate(headers) if k not in columns.values()}
-
-    for role in (*_HOLDS, "time"):
-        found = [] if role in columns else [k for k in free if free[k] == role]
-        if len(found) == 1:
-            columns[role] = found[0]
-        elif found and role != "time":
-            raise _choice_needed(source, role, found)
-
-    # The roles still open go to the remaining columns in order, if there is just one for each.
-    open_roles = [role for role in _HOLDS if role not in columns]
-    left = [k for k in free if free[k] in (None, "row", "col") and k not in columns.values()]
-    if open_roles and len(left) != len(open_roles):
-        raise _choice_needed(source, open_roles[0], left if len(left) > len(open_roles) else [])
-    return columns | dict(zip(open_roles, left, strict=False))
-
-
-def _choice_needed(source: Source, role: str, found: list[int]) -> InputError:
-    if found:
+def _choice_needed(table: Table, error: RoleError) -> InputError:
+    role, found = error.role, listed([table.headers[k] for k in error.found])
+    if not error.found:
         return InputError(
-            f"{source.source}: any of {listed([source.headers[k] for k in found])} could hold "
-            f"{_HOLDS[role]}. Name the columns with --row, --col and --value (row=, col=, "
-            f"value=), or use {option('layout', 'wide')} if the headers are ids."
+            f"{table.source}: a long table needs row ids, column ids and values, but found no "
+            f"column for {HOLDS[role]} among {listed(table.headers)}. Add one, or name it with "
+            f"{option(role)}."
         )
-    return InputError(
-        f"{source.source}: a long table needs row ids, column ids and values, but found no column "
-        f"for {_HOLDS[role]} among {listed(source.headers)}. Add one, or name it with "
-        f"{option(role)}."
-    )
+    remedy = f"Name one with {option(role)}, or use none with --{role} none ({role}=False)"
+    if role in _NEEDED:
+        remedy = (
+            "Name the columns with --row, --col and --value (row=, col=, value=), or use "
+            f"{option('layout', 'wide')} if the headers are ids"
+        )
+    return InputError(f"{table.source}: any of {found} could hold {HOLDS[role]}. {remedy}.")
 
 
-def _refuse_unexplained_repeats(
-    table: Table, cells: "pd.Series[Any]", reasons: list[int], unexplained: list[int]
+def _answer_ids(
+    table: Table, roles: Roles, declared: bool, rows: Positions, cols: Positions
+) -> Labels | None:
+    """Each line's answer id. A column that turns out to hold something else loses the role."""
+    if "id" not in roles:
+        return None
+    if len(roles["id"]) > 1:
+        ids, codes = table.ids(*roles["id"])
+        texts = ids.labels.tolist()
+    else:
+        codes, distinct = table.codes(roles["id"][0])
+        texts = [spelled(entry) for entry in entries_of(distinct)]
+    if any(blank := [is_gap(text) for text in texts]):
+        codes = np.where(spread(np.array(blank), codes, True), np.int32(-1), codes)
+    if (line := first_shared_id(codes, rows, cols)) is not None:
+        problem = "an earlier line has this answer id for another cell"
+        if declared:
+            raise table.refusal(line, roles["id"][0], f"{problem}. Give each answer its own")
+        name = table.name(roles.pop("id"))
+        table.notes.append(f'"{name}" is no answer id, since different cells share one')
+        return None
+    labels: Labels = pd.Index(spread(object_column(texts), codes, None), dtype=object, copy=False)
+    return labels
+
+
+def _ids_explain_repeats(table: Table, roles: Roles, reading: Reading) -> bool:
+    """A column that is merely called `id` may just number the lines."""
+    return "id" in roles and ("id" in reading.names or not is_vague(table.name(roles["id"])))
+
+
+def _check_repeats(
+    table: Table, roles: Roles, ignored: list[int], rows: Positions, cols: Positions
 ) -> None:
-    """Refuse if an ignored column, a dose say, is all that tells a cell's lines apart."""
-    if np.diff(np.sort(cells.to_numpy())).all():
-        return
-    cells = cells[cells.duplicated(keep=False)]
-
-    def entries(column: int) -> NDArray[Any]:
-        found = table.column(column).iloc[cells.index]
-        return pd.factorize(found.astype(str) if found.dtype == object else found)[0]
-
-    keys = pd.DataFrame({"cell": cells.to_numpy()} | {str(k): entries(k) for k in reasons})
-    repeated = keys.duplicated()
-    for k in unexplained if repeated.any() else []:
-        differs = repeated & ~keys.assign(other=entries(k)).duplicated()
-        if differs.any():
-            raise table.refusal(
-                cells.index[int(differs.argmax())],
-                k,
-                "only this column tells the line from an earlier one for the same cell. If the two "
-                'are repeats, remove the column or rename it "replicate"; if it is a time, name it '
-                f"with {option('time')}; otherwise make it part of the row or column id",
-            )
+    meaning = {k: role_of(table.headers[k]) for k in ignored}
+    declared = roles.get("ignore", [])
+    if unexplained := [k for k in ignored if meaning[k] not in _EXPLAINED and k not in declared]:
+        reasons = [k for k in ignored if meaning[k] in _REASONS] + roles.get("time", [])
+        refuse_unexplained(table, keys_of(rows, cols), reasons, unexplained)

@@ -1,29 +1,30 @@
-"""Numbers and gaps as people write them."""
+"""Numbers, right/wrong words and gaps as people write them."""
 
 import math
 import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-GAPS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\N{EN DASH}"])
-_TRUTHS = {"true": "1", "false": "0"}
-_TEMPLATE = r"[+-]?(?=\{0}?\d)([1-9]\d{{0,2}}([{1} ']\d{{3}})+|\d*)(\{0}\d*)?(e[+-]?\d+)?"
+from askfill.core.arrays import Doubles
+from askfill.data.columns import CellError
+
+GAPS = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\\n"])
+_RIGHT = ("true", "yes", "right", "correct", "pass", "passed", "t", "y", "p")
+_WRONG = ("false", "no", "wrong", "incorrect", "fail", "failed", "f", "n")
+_VERDICTS = dict.fromkeys(_RIGHT, 1.0) | dict.fromkeys(_WRONG, 0.0)
+_LETTER_PAIRS = ("tf", "yn", "pf")
+_TEMPLATE = r"[+-]?(?=\{0}?\d)([1-9]\d{{0,2}}([{1} ']\d{{3}})+|\d*)(\{0}\d*)?(e[+-]?\d+| ?%)?"
 _WITH_POINT = re.compile(_TEMPLATE.format(".", ","), re.ASCII)
 _WITH_COMMA = re.compile(_TEMPLATE.format(",", "."), re.ASCII)
 _INFINITE = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
-_PLAIN = str.maketrans("\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "-  ")
-_FROM_POINT = str.maketrans("", "", ", '")
-_FROM_COMMA = str.maketrans(",", ".", ". '")
-
-
-class NumeralError(ValueError):
-    """The text at `position` cannot be read, for `reason`."""
-
-    def __init__(self, position: int, reason: str, *, could_be_gap: bool = False) -> None:
-        super().__init__(reason)
-        self.position, self.reason, self.could_be_gap = position, reason, could_be_gap
+_PLAIN = str.maketrans(
+    "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}\N{RIGHT SINGLE QUOTATION MARK}"
+    "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}",
+    "---'   ",
+)
+_FROM_POINT = str.maketrans({",": "", " ": "", "'": "", "%": "e-2"})
+_FROM_COMMA = str.maketrans({",": ".", ".": "", " ": "", "'": "", "%": "e-2"})
 
 
 def is_number(text: str) -> bool:
@@ -37,9 +38,19 @@ def is_fraction(text: str) -> bool:
     return is_number(text) and re.search(r"[.,]0*[1-9]", text) is not None
 
 
+def is_gap(text: str) -> bool:
+    """Whether the text is one of the usual spellings of a gap."""
+    return _plain(text) in GAPS
+
+
+def is_verdict(text: str) -> bool:
+    """Whether the text is a word for right or wrong."""
+    return _plain(text) in _VERDICTS
+
+
 def is_value(text: str) -> bool:
-    """Whether the text is a number or a gap."""
-    return _plain(text) in GAPS or is_number(text)
+    """Whether the text is a number, a gap, true or false: something that a header seldom is."""
+    return is_gap(text) or is_number(text) or _plain(text) in ("true", "false")
 
 
 def numeric_codes(gaps: Collection[str]) -> list[float]:
@@ -50,8 +61,8 @@ def numeric_codes(gaps: Collection[str]) -> list[float]:
 
 def parse_numbers(
     texts: Sequence[str], gaps: Collection[str] = (), *, expect_comma: bool = False
-) -> NDArray[np.float64]:
-    """Read texts that share one decimal mark, with NaN for gaps.
+) -> Doubles:
+    """Read texts that share one decimal mark. A gap is NaN, right is 1, and wrong is 0.
 
     Parameters
     ----------
@@ -62,15 +73,28 @@ def parse_numbers(
 
     Examples
     --------
-    >>> parse_numbers(["1.234,5", "0,5", "n/a"]).tolist()
-    [1234.5, 0.5, nan]
+    >>> parse_numbers(["1.234,5", "0,5", "n/a", "7,5%"]).tolist()
+    [1234.5, 0.5, nan, 0.075]
     """
     blank = GAPS | {_plain(gap) for gap in gaps}
-    numerals = {k: text for k, text in enumerate(map(_plain, texts)) if text not in blank}
+    plain = [_plain(text) for text in texts]
+    numerals = {k: t for k, t in enumerate(plain) if t not in blank and t not in _VERDICTS}
     to_python = _FROM_COMMA if _has_decimal_comma(numerals, expect_comma) else _FROM_POINT
-    numbers = np.full(len(texts), math.nan)
-    numbers[list(numerals)] = [float(text.translate(to_python)) for text in numerals.values()]
-    return numbers
+    numbers = [math.nan if text in blank else _VERDICTS.get(text, 0) for text in plain]
+    for position, text in numerals.items():
+        numbers[position] = float(text.translate(to_python))
+    _check_letters(plain, blank)
+    return np.array(numbers, np.float64)
+
+
+def _check_letters(texts: Sequence[str], blank: Collection[str]) -> None:
+    """Single letters could be grades or bases, unless they all belong to one pair."""
+    letters = set()
+    for position, text in enumerate(texts):
+        if len(text) == 1 and text in _VERDICTS and text not in blank:
+            letters.add(text)
+            if not any(letters <= set(pair) for pair in _LETTER_PAIRS):
+                raise CellError(position, "is not a number", could_be_gap=True)
 
 
 def _has_decimal_comma(numerals: dict[int, str], expect_comma: bool) -> bool:
@@ -79,12 +103,14 @@ def _has_decimal_comma(numerals: dict[int, str], expect_comma: bool) -> bool:
     for position, text in numerals.items():
         fits_point, fits_comma = _WITH_POINT.fullmatch(text), _WITH_COMMA.fullmatch(text)
         if not fits_point and not fits_comma:
-            kind = "finite" if _INFINITE.fullmatch(text) else "a number"
-            raise NumeralError(position, f"is not {kind}", could_be_gap=True)
+            kind = (
+                "finite" if _INFINITE.fullmatch(text) else "a number or a word for right or wrong"
+            )
+            raise CellError(position, f"is not {kind}", could_be_gap=True)
         needs_point |= not fits_comma
         needs_comma |= not fits_point
         if needs_point and needs_comma:
-            raise NumeralError(
+            raise CellError(
                 position, "has another decimal mark than earlier values. Use one mark throughout"
             )
         if first_with_comma is None and "," in text:
@@ -93,7 +119,7 @@ def _has_decimal_comma(numerals: dict[int, str], expect_comma: bool) -> bool:
         return needs_comma
     if expect_comma:
         return True
-    raise NumeralError(
+    raise CellError(
         first_with_comma,
         "could have a decimal comma or a thousands separator. "
         "Write the numbers with a decimal point and no separator",
@@ -102,4 +128,4 @@ def _has_decimal_comma(numerals: dict[int, str], expect_comma: bool) -> bool:
 
 def _plain(text: str) -> str:
     text = text.strip().lower()
-    return _TRUTHS.get(text, text if text.isascii() else text.translate(_PLAIN))
+    return text if text.isascii() else text.translate(_PLAIN)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import html
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from askfill.core.arrays import Positions
+from askfill.core.arrays import Doubles, Positions
+from askfill.data.groups import Grouping
 from askfill.data.ids import Ids, Labels
+from askfill.data.places import Places
 from askfill.data.roles import noun_for
-from askfill.data.wording import counted, listed
+from askfill.data.times import Clock
+from askfill.data.wording import counted, listed, quoted
+
+_LINES_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,9 +31,14 @@ class Observations:
         Every row and column of the table, those without a value included.
     rows, cols, values
         Each observation's positions in the ids, and its finite value.
-    time
-        Each observation's time as it was given, if the table has one.
-    row_name, col_name, value_name, time_name
+    times, clock
+        Each observation's time, or NaN, and what these mean; None if the table has no times.
+    grouping
+        The skills or topics of the columns, if the table names any.
+    answer_ids
+        Each observation's answer id as text, missing where it has none. No two observations of
+        one cell share one.
+    row_name, col_name, value_name, time_name, group_name, id_name
         The headers that these came from.
     source
         What messages call the table.
@@ -41,15 +52,21 @@ class Observations:
     col_ids: Ids
     rows: Positions
     cols: Positions
-    values: NDArray[np.float64]
-    time: Labels | None = None
+    values: Doubles
+    times: Doubles | None = None
+    clock: Clock | None = None
+    grouping: Grouping | None = None
+    answer_ids: Labels | None = None
     row_name: str = "row"
     col_name: str = "col"
     value_name: str = "value"
     time_name: str = "time"
+    group_name: str = "group"
+    id_name: str = "id"
     source: str = "the data"
     ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    places: Places | None = None
 
     @classmethod
     def empty(cls) -> Observations:
@@ -66,6 +83,21 @@ class Observations:
     def __len__(self) -> int:
         return len(self.values)
 
+    def place(self, k: int) -> str:
+        """Where an observation stands in its source, such as `answers.csv, line 7`."""
+        if self.places is not None and len(self.places) == len(self):
+            return self.places[k]
+        row, col = self.row_ids.at(int(self.rows[k])), self.col_ids.at(int(self.cols[k]))
+        return f"{self.source}, row {quoted(row)}, column {quoted(col)}"
+
+    def take(self, chosen: Any) -> Observations:
+        """Some of the observations, given as positions or a mask, in a table of the same ids."""
+        chosen = np.asarray(chosen)
+        lines = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
+        names = ("rows", "cols", "values", "times", "answer_ids", "places")
+        parts = {name: getattr(self, name) for name in names}
+        return replace(self, **{n: p.take(lines) for n, p in parts.items() if p is not None})
+
     def to_frame(self) -> pd.DataFrame:
         """One line per observation: `row, col, value` and, if there is one, `time`."""
         columns = {
@@ -73,7 +105,9 @@ class Observations:
             "col": self.col_ids.take(self.cols),
             "value": self.values,
         }
-        return pd.DataFrame(columns if self.time is None else columns | {"time": self.time})
+        if self.times is not None:
+            columns["time"] = (self.clock or Clock()).labels(self.times)
+        return pd.DataFrame(columns)
 
     def describe(self) -> str:
         """One line on how the table was understood."""
@@ -85,10 +119,16 @@ class Observations:
             line += f" from {self.values.min():g} to {self.values.max():g}"
         if not named and self.value_name.lower() != "value":
             line += f' in "{self.value_name}"'
-        if self.time is not None:
+        if self.times is not None:
             line += f', time from "{self.time_name}"'
+        if self.grouping is not None:
+            line += f', {counted(len(self.grouping.group_ids), "group")} from "{self.group_name}"'
         ignored = [f"ignored {listed(self.ignored)}"] if self.ignored else []
         return "; ".join([line, *ignored, *self.notes])
 
     def __repr__(self) -> str:
         return f"<Observations: {self.describe()}>"
+
+    def _repr_html_(self) -> str:
+        first = self.take(range(min(len(self), _LINES_SHOWN))).to_frame().to_html(index=False)
+        return f"<p><b>Observations</b>: {html.escape(self.describe())}</p>{first}"

@@ -11,13 +11,16 @@ _WORDS = {
     "exercise, task, benchmark, drug, compound, treatment, assay",
     "value": "value, rating, score, stars, grade, correct, is correct, response, result, outcome, "
     "measurement, accuracy, viability, inhibition, activity, auc, ic50, ln ic50, pic50",
-    "time": "time, timestamp, date, datetime, ts",
+    "time": "time, timestamp, date, datetime, ts, unix time, start time, created at, answered at, "
+    "submitted at, measured at, rated at, when, time point, time step, step, day, week",
+    "group": "skill, topic, group, concept, knowledge component, kc",
+    "id": "order id, id, answer id",
     # Says why a cell occurs twice.
     "repeat": "replicate, rep, repeat, repetition, trial, attempt, run, seed",
     "cost": "cost",
     # Never the value, and no part of a cell's identity: what askfill writes, and bookkeeping.
     "aside": "estimate, lower, upper, gain, expected error, seen, rank, "
-    "id, index, split, fold, note, notes, comment, comments",
+    "chance, index, split, fold, note, notes, comment, comments, remark, remarks",
 }
 _ENTRIES = {
     word.replace(" ", ""): (role, word)
@@ -25,10 +28,13 @@ _ENTRIES = {
     for word in words.split(", ")
 }
 _ENTRIES |= {"uid": _ENTRIES["user"], "iid": _ENTRIES["item"], "column": ("col", "column")}
+# These fill their role only if no other header does, and if no other role needs their column.
+_VAGUE = ("when", "time point", "time step", "step", "day", "week", "id", "answer id", "group")
 _ID_SUFFIX = re.compile("(id|name|number|no|index|idx)s?$|s$")
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
 
+@lru_cache(maxsize=1024)
 def simplified(header: str) -> str:
     """A header without its case, spacing and punctuation.
 
@@ -39,13 +45,24 @@ def simplified(header: str) -> str:
 
 
 def role_of(header: str) -> str | None:
-    """`row`, `col`, `value`, `time`, `repeat`, `cost` or `aside`; None for an unknown header.
+    """A role such as `row`, `value` or `time`, `aside` for bookkeeping, or None if unknown.
 
     >>> [role_of(header) for header in ["userId", "Drug name", "Viability (%)", "dose"]]
     ['row', 'col', 'value', None]
     """
     entry = _entry(header)
     return entry[0] if entry else "aside" if is_unnamed(header) else None
+
+
+def word_of(header: str) -> str | None:
+    """The known word in a header, such as `user` in `User name`."""
+    entry = _entry(header)
+    return entry[1] if entry else None
+
+
+def is_vague(header: str) -> bool:
+    """Whether a header only hints at its role."""
+    return word_of(header) in _VAGUE
 
 
 def is_unnamed(header: str) -> bool:
@@ -79,4 +96,8 @@ def _entry(header: str) -> tuple[str, str] | None:
     if key in _ENTRIES:
         return _ENTRIES[key]
     stem = _ENTRIES.get(_ID_SUFFIX.sub("", key))
-    return stem if stem and (stem[0] in ("row", "col", "repeat") or key.endswith("s")) else None
+    return (
+        stem
+        if stem and (stem[0] in ("row", "col", "repeat", "group") or key.endswith("s"))
+        else None
+    )

@@ -1,136 +1,142 @@
-"""Columns under headers, from a frame or a file, and their conversion to ids and numbers."""
+"""Columns under headers, whatever they came from, and their conversion to ids and numbers."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from askfill.core.arrays import Positions
+from askfill.core.arrays import Doubles, Positions
 from askfill.core.errors import InputError
-from askfill.data.ids import Ids, as_labels, encode
-from askfill.data.numerals import NumeralError, numeric_codes, parse_numbers
-from askfill.data.roles import role_of
+from askfill.data.columns import (
+    CellError,
+    Column,
+    distinct_tuples,
+    entries_of,
+    factorized,
+    is_missing,
+    object_column,
+)
+from askfill.data.ids import PART_SEPARATOR, Ids, compound_id
+from askfill.data.places import Places
+from askfill.data.times import Clock, times_of
+from askfill.data.values import Gaps, values_of
 from askfill.data.wording import option, quoted
 
-Gaps: TypeAlias = Sequence[str]
-"""The caller's own codes for a gap, such as `99` or `n.d.`."""
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
-    """A table whose meaning is not settled yet. Columns go by number, since headers may repeat."""
+    """A table whose meaning is not settled yet. Columns go by number, since headers may repeat.
+
+    Attributes
+    ----------
+    columns
+        A list of columns, or a columns x lines array.
+    notes
+        What was left out or assumed so far in reading.
+    expect_comma
+        Whether `1,234` has a decimal comma, where no other value settles it.
+    """
 
     source: str
     headers: list[str]
-    frame: pd.DataFrame
+    columns: Any
+    places: Places
+    notes: list[str] = field(default_factory=list)
+    has_header: bool = True
     expect_comma: bool = False
 
-    def place(self, line: int) -> str:
-        """Where a line is, in the user's terms."""
-        return f"row {quoted(self.frame.index[line])}"
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def name(self, columns: Sequence[int]) -> str:
+        """The header of a column, or those of the parts of a compound id."""
+        return PART_SEPARATOR.join([self.headers[k] or f"column {k + 1}" for k in columns])
 
     def refusal(self, line: int, column: int, problem: str) -> InputError:
         """The error for a problem in one cell."""
         name = quoted(self.headers[column]) if self.headers[column] else column + 1
-        return InputError(f"{self.source}, {self.place(line)}, column {name}: {problem}.")
+        return InputError(f"{self.places[line]}, column {name}: {problem}.")
 
-    def column(self, column: int) -> pd.Series[Any]:
-        """One column as it stands."""
-        return self.frame.iloc[:, column]
+    def take(self, lines: Any) -> Self:
+        """Some of the lines, given as positions or a slice."""
+        whole = isinstance(self.columns, np.ndarray)
+        columns = self.columns[:, lines] if whole else [cells[lines] for cells in self.columns]
+        return replace(self, columns=columns, places=self.places.take(lines))
 
-    def ids(self, column: int) -> tuple[Ids, Positions]:
-        """A column's ids in order of first appearance, and each line's position among them."""
+    def codes(self, column: int) -> tuple[Positions, Column]:
+        """A column's entries numbered by first appearance, with -1 for a blank; and the entries."""
+        cells = self.columns[column]
         try:
-            positions, labels = encode(as_labels(self.column(column)))
-        except TypeError:
+            codes, distinct = factorized(cells)
+        except (TypeError, NotImplementedError):
             raise self.refusal(0, column, "ids must be text or numbers. Convert them") from None
-        missing = positions < 0
-        if labels.dtype.kind == "O" and "" in labels:
-            missing |= positions == labels.get_loc("")
-        if missing.any():
-            problem = "the id is missing. Fill it in or remove the line"
-            raise self.refusal(int(missing.argmax()), column, problem)
-        return Ids(labels), positions
+        if distinct.dtype.kind in "OU" and "" in (entries := entries_of(distinct)):
+            blank = entries.index("")
+            codes = np.where(codes == blank, -1, codes - (codes > blank)).astype(np.int32)
+            return codes, object_column(entries[:blank] + entries[blank + 1 :])
+        return codes, distinct
 
-    def numbers(self, columns: Sequence[int], gaps: Gaps | None = None) -> NDArray[np.float64]:
+    def ids(self, *columns: int) -> tuple[Ids, Positions]:
+        """The ids in order of first appearance, and each line's position among them.
+
+        Several columns make compound ids.
+        """
+        parts = [self.codes(column) for column in columns]
+        for column, (codes, _) in zip(columns, parts, strict=True):
+            if len(codes) and codes[line := int(codes.argmin())] < 0:
+                raise self.refusal(line, column, "the id is missing. Fill it in or remove the line")
+        codes, distinct = parts[0]
+        if len(parts) > 1:
+            codes, firsts = distinct_tuples([codes for codes, _ in parts])
+            pieces = [entries_of(entries[numbers[firsts]]) for numbers, entries in parts]
+            distinct = [compound_id(piece) for piece in zip(*pieces, strict=True)]
+        elif distinct.dtype != object or len(set(map(type, distinct))) < 2:
+            return Ids(distinct), codes
+        ids, positions = Ids.empty().extended(list(distinct))  # which merges 7 and "7"
+        return ids, positions[codes]
+
+    def numbers(self, columns: Sequence[int], gaps: Gaps | None = None) -> Doubles:
         """A new lines x columns array of finite numbers, with NaN for gaps.
 
         `gaps` is None where the caller has no `missing` option for a message to suggest.
         """
-        block = self.frame.iloc[:, list(columns)] if len(columns) != 1 else self.column(columns[0])
+        whole = isinstance(self.columns, np.ndarray)
+        chosen = self.columns[list(columns)] if whole else [self.columns[k] for k in columns]
         try:
-            numbers = self._converted(block, gaps or ())
-            if np.isinf(numbers).any():
-                position = int(np.isinf(numbers).argmax())
-                raise NumeralError(position, "is not finite", could_be_gap=True)
-        except NumeralError as error:
-            line, k = divmod(error.position, len(columns))
-            problem = f"{quoted(self.frame.iat[line, columns[k]])} {error.reason}"
+            numbers, percentages = values_of(chosen, gaps or (), self.expect_comma)
+        except CellError as error:
+            k, line = divmod(error.position, len(self))
+            problem = f"{quoted(chosen[k][line])} {error.reason}"
             if error.could_be_gap:
                 problem += ". Correct it"
                 if gaps is not None:
                     problem += f", or declare it a gap with {option('missing', 'CODE')}"
             raise self.refusal(line, columns[k], problem) from None
-        return numbers.reshape(len(self.frame), len(columns))
+        if percentages:
+            self.notes.append("read percentages as fractions (50% is 0.5)")
+        return numbers.reshape(len(columns), len(self)).T
 
-    def _converted(self, block: pd.DataFrame | pd.Series[Any], gaps: Gaps) -> NDArray[np.float64]:
-        dtypes = set(block.dtypes) if isinstance(block, pd.DataFrame) else {block.dtype}
-        if all(dtype.kind in "biuf" for dtype in dtypes):
-            numbers = np.array(block.to_numpy(np.float64, na_value=np.nan), order="C").ravel()
-        else:
-            numbers = self._parsed(block.to_numpy(object).ravel(), gaps)
-        for code in numeric_codes(gaps):
-            numbers[numbers == code] = np.nan
-            if np.dtype(np.float32) in dtypes:
-                numbers[numbers == float(np.float32(code))] = np.nan
-        return numbers
-
-    def _parsed(self, cells: NDArray[Any], gaps: Gaps) -> NDArray[np.float64]:
-        numbers = np.full(len(cells), np.nan)
-        numeric = np.array([isinstance(cell, int | float) for cell in cells], dtype=bool)
-        numbers[numeric] = cells[numeric]
-        written = np.flatnonzero(~numeric & pd.notna(cells))
-        codes, texts = pd.factorize(np.array([str(cell) for cell in cells[written]], dtype=object))
+    def times(
+        self, columns: Sequence[int], clock: Clock | None, order: str | None = None
+    ) -> tuple[Doubles | None, Clock | None]:
+        """The times in a column, or in one of days and one of hours; None if all are blank."""
+        cells = self.columns[columns[0]]
+        if len(columns) > 1:
+            parts = zip(*(entries_of(self.columns[k]) for k in columns), strict=True)
+            cells = object_column([" ".join(map(_day_or_hour, part)) for part in parts])
         try:
-            parsed = parse_numbers(texts.tolist(), gaps, expect_comma=self.expect_comma)
-        except NumeralError as error:
-            error.position = int(written[np.argmax(codes == error.position)])
-            raise
-        numbers[written] = parsed[codes]
-        return numbers
+            times, clock = times_of(cells, clock, order, self.expect_comma)
+        except CellError as error:
+            reason = error.reason
+            if error.could_be_gap:
+                reason = "is not a finite number like the times before it. Write them all one way"
+            problem = f"{quoted(cells[error.position])} {reason}"
+            raise self.refusal(error.position, columns[0], problem) from None
+        return (None, None) if np.isnan(times).all() else (times, clock)
 
 
-@dataclass(frozen=True)
-class FrameSource:
-    """A frame, offered to the readers in the way that `TextFile` offers a file."""
-
-    frame: pd.DataFrame
-    source: str = "the frame"
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame | pd.Series[Any], names: Collection[str]) -> FrameSource:
-        """Wrap a frame. Where its index holds ids of a long table, they become columns."""
-        if isinstance(frame, pd.Series):
-            frame = frame.to_frame("value" if frame.name is None else frame.name)
-        levels = [str(name) for name in frame.index.names if name is not None]
-        id_roles = {role_of(name) for name in levels} & {"row", "col"}
-        roles = id_roles | {role_of(str(label)) for label in frame.columns}
-        stacked = frame.index.nlevels == 2 and frame.shape[1] == 1
-        if stacked or set(levels) & set(names) or (id_roles and {"row", "col"} <= roles):
-            frame = frame.reset_index(allow_duplicates=True)
-        return cls(frame)
-
-    @cached_property
-    def headers(self) -> list[str]:
-        """The column labels as text."""
-        return [str(label).strip() for label in self.frame.columns]
-
-    def load(self, ids: Sequence[int], numbers: Sequence[int] = ()) -> Table:
-        """The frame's columns, which already have their types."""
-        return Table(self.source, self.headers, self.frame)
+def _day_or_hour(entry: object) -> str:
+    return "" if is_missing(entry) else str(entry).removesuffix(" 00:00:00")

@@ -1,212 +1,189 @@
-"""Delimited text: the first lines are looked at, then pandas' parser reads the rest."""
-
-from __future__ import annotations
+"""Delimited text. Arrow parses a regular file; the csv module takes the rest, line by line."""
 
 import csv
 import io
-import warnings
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
+from askfill.core.arrays import Ints
 from askfill.core.errors import InputError
-from askfill.data.dialect import Record, find_separator, records, without_title
-from askfill.data.file_bytes import MAX_COLUMNS, utf8_bytes
-from askfill.data.formulas import unguarded
-from askfill.data.ids import as_labels, as_seen, encode
-from askfill.data.numerals import GAPS
+from askfill.data.dialect import (
+    DOUBLE_COLON,
+    HEAD_LINES,
+    Record,
+    find_separator,
+    is_summary,
+    records,
+    without_title,
+)
+from askfill.data.limits import check_columns
+from askfill.data.places import Places
+from askfill.data.sheet import Sheet, ragged
 from askfill.data.table import Table
 from askfill.data.wording import counted
 
-_FEW_COLUMNS = 20
-_HEAD_LINES = 100
 _HEAD_CHARACTERS = 1 << 20
-_GAP_SPELLINGS = {*GAPS, *(gap.upper() for gap in GAPS), "NaN", "None"}
-# Before 3.1, pandas' default parser could be wrong in a number's last digit.
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_BLOCK_BYTES = 1 << 22
+_LEAST_LINES_IN_BLOCK = 1000
+_CELLS_AT_ONCE = 1 << 20
+_UNCLOSED = "a quote that is never closed. Close or remove it."
+
+_Parsed = tuple[list[Any], range | Ints]
+"""Arrow columns of text, and the line on which each record starts."""
 
 
-@dataclass(frozen=True)
-class TextFile:
-    """A delimited file, known by its first lines until `load` says which columns hold what."""
+def open_text(source: str, data: bytes, notes: list[str]) -> Sheet:
+    """Find and parse the table in some UTF-8 text whose lines end in a line feed."""
+    separator = find_separator(_first_lines(data))
+    if separator is None:
+        raise InputError(
+            f"{source} has only one column. "
+            "Separate the columns with commas, semicolons, tabs, :: or | signs."
+        )
+    if separator == DOUBLE_COLON:
+        data = data.replace(b"::", separator.encode())
+    lines = _first_lines(data)
+    found = [record for record in records(lines, separator) if record.reach]
+    head = without_title(found)
+    check_columns(source, len(head[0].fields))
+    if len(head) < len(found):
+        notes.append(f"skipped {counted(len(found) - len(head), 'title line')}")
+    data = data[sum(len(line.encode()) for line in lines[: head[0].line - 1]) :]
+    columns, numbers = _parse_regular(data, separator, head) or _parse_any(
+        source, data, separator, head, notes
+    )
+    whole = Table(
+        source,
+        [],
+        [pd.arrays.ArrowExtensionArray(column) for column in columns],
+        Places.numbered(f"{source}, line", numbers),
+        notes,
+        expect_comma=separator == ";",
+    )
+    return Sheet.of(whole, head)
 
-    source: str
-    data: bytes = field(repr=False)
-    separator: str
-    headers: list[str]
-    head: Sequence[Record]
-    """The table's first records, the header included and blank ones left out."""
-    title: Sequence[Record]
-    has_header: bool = True
 
-    @classmethod
-    def open(cls, path: Path) -> TextFile:
-        """Find the table in a file, taking its first line for the header."""
-        data = utf8_bytes(path)
-        lines = _first_lines(data)
-        separator = find_separator(lines)
-        if separator is None:
-            raise InputError(
-                f"{path} has only one column. "
-                "Separate the columns with commas, semicolons, tabs or | signs."
-            )
-        head = [record for record in records(lines, separator) if record.reach]
-        table = without_title(head)
-        if len(table[0].fields) > MAX_COLUMNS:
-            raise InputError(
-                f"{path} has more than {MAX_COLUMNS:,} columns. Save it as a long table."
-            )
-        headers = [_cleaned(name) for name in table[0].fields[: table[0].reach]]
-        return cls(str(path), data, separator, headers, table, head[: -len(table)])
+def _parse_regular(data: bytes, separator: str, head: Sequence[Record]) -> _Parsed | None:
+    """None unless each record is one line, and all are equally long."""
+    quoted = b'"' in data
+    if _has_loose_spaces(data, separator, quoted) or (quoted and _ends_inside_quotes(data)):
+        return None
+    width = len(head[:2][-1].fields)
+    if width > len(head[0].fields):  # a separator after every line but the header
+        data = data.replace(b"\n", separator.encode() * (width - len(head[0].fields)) + b"\n", 1)
+    names = [str(k) for k in range(width)]
+    block = max(_BLOCK_BYTES, min(_LEAST_LINES_IN_BLOCK * data.find(b"\n"), 1 << 28))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    is_end = np.frombuffer(data, np.uint8) == ord("\n")
+    numbers: range | Ints = range(head[0].line, head[0].line + np.count_nonzero(is_end))
+    if len(numbers) != len(table):  # Arrow passes over empty lines
+        numbers = head[0].line + np.flatnonzero(np.diff(np.flatnonzero(is_end), prepend=-1) > 1)
+    return (table.columns, numbers) if len(numbers) == len(table) else None
 
-    def without_header(self) -> TextFile:
-        """The same file with its first line as data, and its columns named 1, 2 and so on."""
-        width = max(record.reach for record in self.head)
-        return replace(self, headers=[str(k + 1) for k in range(width)], has_header=False)
 
-    def load(self, ids: Sequence[int], numbers: Sequence[int] = ()) -> Table:
-        """Read the whole file, keeping the `ids` columns as text and dropping blank lines."""
-        # Not "category", which turns 007 into 7 in recent versions of pandas.
-        id_types = dict.fromkeys(ids, np.dtype(object))
-        try:
-            frame = self._parse(id_types | dict.fromkeys(numbers, np.dtype(float)), ids)
-        except InputError:
-            raise
-        except ValueError:
-            # Decimal commas, unusual gaps or mistakes: `Table.numbers` sorts them out.
-            frame = self._parse(id_types | dict.fromkeys(numbers, np.dtype(object)), ids)
-        for column in ids:
-            frame[column] = _cleaned_ids(frame[column])
-        if not ids:
-            # Rows go by number here, so a line of nothing but gaps is still a row.
-            frame = frame.loc[[len(record.fields) > 1 for record in self.body()]]
-        elif frame[ids[0]].hasnans:
-            unnamed = frame[frame[ids[0]].isna()]
-            frame = frame.drop(unnamed.index[_blank(unnamed)])
-        width = len(self.headers)
-        # pandas pads short lines, so they show only as gaps in the last column.
-        if frame[width - 1].hasnans or frame.iloc[:, width:].notna().any(axis=None):
-            self._refuse_ragged_lines()
-        expect_comma = self.separator == ";"
-        return _FileTable(self.source, self.headers, frame.iloc[:, :width], expect_comma, file=self)
+def _has_loose_spaces(data: bytes, separator: str, quoted: bool) -> bool:
+    """Whether there are spaces that align columns or precede a quote, which Arrow would keep."""
+    if separator == " " and (data.startswith(b" ") or b"  " in data or b"\n " in data):
+        return True
+    pattern = re.escape(separator.encode()) + b' +"'
+    return quoted and b' "' in data and re.search(pattern, data) is not None
 
-    def body(self) -> Iterator[Record]:
-        """Every record under the header, blank ones included."""
-        start = self.head[0].line
-        found = records(islice(_lines(self.data), start - 1, None), self.separator, start)
-        try:
-            yield from islice(found, int(self.has_header), None)
-        except csv.Error:
-            raise InputError(
-                f"{self.source} has a field of more than {csv.field_size_limit():,} characters. "
-                "Look for a quote that is never closed."
-            ) from None
 
-    def _parse(self, types: dict[int, Any], ids: Sequence[int]) -> pd.DataFrame:
-        width = max(len(self.headers), *(len(record.fields) for record in self.head))
-        first = next(self.body(), None)
-        if first is None:
-            return pd.DataFrame(columns=range(width)).astype(types)
-        spellings = _GAP_SPELLINGS
-        if width > _FEW_COLUMNS:
-            self._refuse_mostly_padding(width)
-            # pandas spends time on each spelling in each column.
-            spellings = spellings & {"", *(text for record in self.head for text in record.fields)}
-        gaps: dict[Any, list[str]] = {k: [""] if k in ids else [*spellings] for k in range(width)}
-        stream = io.BytesIO(self.data)
-        stream.seek(sum(len(line.encode()) for line in islice(_lines(self.data), first.line - 1)))
-        try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                frame: pd.DataFrame = pd.read_csv(
-                    stream,
-                    sep=self.separator,
-                    names=range(width),
-                    dtype=types,
-                    keep_default_na=False,
-                    na_values=gaps,
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    low_memory=width <= _FEW_COLUMNS,
-                    **_EXACT_FLOATS,
-                )
-        except pd.errors.ParserError:
-            self._refuse_ragged_lines(longest=width)
-            raise InputError(
-                f"{self.source} has a quote that is never closed. Close or remove it."
-            ) from None
-        return frame
+def _ends_inside_quotes(data: bytes) -> bool:
+    return data.count(b'"', data.rfind(b"\n", 0, -1) + 1) % 2 == 1
 
-    def _refuse_mostly_padding(self, width: int) -> None:
-        """A table has a byte for each cell. With far fewer, padding lines would fill the memory."""
-        line_count = max(self.data.count(b"\n"), self.data.count(b"\r"))
-        if width * line_count > 8 * len(self.data) + _HEAD_CHARACTERS:
-            self._refuse_ragged_lines()
-            raise InputError(f"{self.source} is mostly blank lines or columns. Remove them.")
 
-    def _refuse_ragged_lines(self, longest: int = MAX_COLUMNS) -> None:
-        width = len(self.headers)
-        for record in self.body():
-            count = len(record.fields)
-            if count == width or not record.reach:
+def _parse_any(
+    source: str, data: bytes, separator: str, head: Sequence[Record], notes: list[str]
+) -> _Parsed:
+    width = max(record.reach for record in head)
+    found = _padded(source, _checked(source, data, separator, head[0].line), head, width, notes)
+    blocks, numbers = [], []
+    while block := list(islice(found, _CELLS_AT_ONCE // width + _LEAST_LINES_IN_BLOCK)):
+        by_column = zip(*(record.fields for record in block), strict=True)
+        blocks.append([pa.array(cells, pa.string()) for cells in by_column])
+        numbers.append(np.array([record.line for record in block]))
+    columns = [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
+    return columns, np.concatenate(numbers)
+
+
+def _checked(source: str, data: bytes, separator: str, first_line: int) -> Iterator[Record]:
+    """The records, refusing a stray quote that would swallow the lines after it."""
+    pending: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in _lines(data):
+            pending.append(line)
+            yield line
+
+    line = first_line
+    try:
+        for record in records(remembered(), separator, first_line):
+            if len(pending) > 1 or (record.fields and record.fields[-1].endswith("\n")):
+                list(csv.reader(pending, delimiter=separator, skipinitialspace=True, strict=True))
+            line += len(pending)
+            pending.clear()
+            yield record
+    except csv.Error:
+        raise InputError(f"{source}, line {line}: {_UNCLOSED}") from None
+
+
+def _padded(
+    source: str, found: Iterator[Record], head: Sequence[Record], width: int, notes: list[str]
+) -> Iterator[Record]:
+    """The records, all equally long. Only a line of totals or a closing remark may be short."""
+    least, last_line = head[0].reach, head[0].line
+    remarks: list[Record] = []
+    for record in found:
+        count = len(record.fields)
+        if count < least and not record.reach:
+            continue
+        if count < least and (remarks or _may_close(record, last_line)):
+            remarks.append(record)
+            if len(remarks) < HEAD_LINES:
                 continue
-            if not record.reach <= width <= count <= longest:
-                remedy = (
-                    "Write a separator for each empty cell, and close every quote"
-                    if count < width
-                    else "Name every column, and quote any field that contains the separator"
-                )
-                raise InputError(
-                    f"{self.source}, line {record.line}: {counted(count, 'field')}, "
-                    f"but the table has {counted(width, 'column')}. {remedy}."
-                )
+        wrong = remarks[0] if remarks and record.reach else record
+        if len(wrong.fields) < least or (count > width and record.reach > width):
+            raise ragged(f"{source}, line {wrong.line}", len(wrong.fields), least)
+        last_line = record.line
+        padding = [""] * (width - count)
+        yield record if count == width else Record(record.line, record.fields[:width] + padding)
+    if remarks:
+        notes.append(f"skipped {counted(len(remarks), 'line')} under the table")
 
 
-@dataclass(frozen=True)
-class _FileTable(Table):
-    file: TextFile = field(kw_only=True)
-
-    def place(self, line: int) -> str:
-        # Counted only for a message, since blank lines and quoted line breaks shift the numbers.
-        return f"line {next(islice(self.file.body(), self.frame.index[line], None)).line}"
+def _may_close(record: Record, last_line: int) -> bool:
+    first = record.filled[0]
+    stands_apart = record.line > last_line + 1 and len(record.filled) == 1
+    return stands_apart or is_summary(first) or first.startswith(("#", "("))
 
 
 def _lines(data: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
 
 
 def _first_lines(data: bytes) -> list[str]:
     lines, size = [], 0
-    for line in islice(_lines(data), _HEAD_LINES):
+    for line in islice(_lines(data), HEAD_LINES):
         lines.append(line)
         size += len(line)
         if size > _HEAD_CHARACTERS and len(lines) > 1:
             break
     return lines
-
-
-def _cleaned(text: str) -> str:
-    return unguarded(text.strip())
-
-
-def _cleaned_ids(column: pd.Series[Any]) -> pd.Categorical[Any]:
-    """Ids that look the same are one id, under the spelling that comes first."""
-    raw_codes, texts = encode(as_labels(column))
-    cleaned = [_cleaned(text) for text in texts.tolist()]
-    codes, _ = encode(pd.Index([as_seen(text) or None for text in cleaned], dtype=object))
-    found, firsts = np.unique(codes, return_index=True)
-    distinct = pd.Index([cleaned[k] for k in firsts[found >= 0]])
-    return pd.Categorical.from_codes(np.append(codes, np.int32(-1))[raw_codes], distinct)
-
-
-def _blank(frame: pd.DataFrame) -> Any:
-    """Which lines of a frame hold nothing."""
-    cells = frame.to_numpy(object)
-    blank = pd.isna(cells)
-    blank[~blank] = [not str(cell).strip() for cell in cells[~blank]]
-    return blank.all(axis=1)

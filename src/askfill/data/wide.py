@@ -1,91 +1,145 @@
 """Wide tables: a line for each row and a column for each column."""
 
-from dataclasses import replace
+import re
 
 import numpy as np
 import pandas as pd
 
+from askfill.core.arrays import Doubles
 from askfill.core.errors import InputError
+from askfill.data.assignment import named_columns
+from askfill.data.columns import entries_of
+from askfill.data.dialect import is_summary
 from askfill.data.ids import Ids, Labels, as_labels
-from askfill.data.long import Source
+from askfill.data.memory import FrameTable
+from askfill.data.numerals import is_gap, is_value, is_verdict
 from askfill.data.observations import Observations
-from askfill.data.roles import is_unnamed, simplified
-from askfill.data.table import Gaps, Table
-from askfill.data.text_file import TextFile
+from askfill.data.reading import Reading
+from askfill.data.roles import is_unnamed, is_vague, role_of, word_of
+from askfill.data.row_ids import find_id_column, first_entries, holds_words, is_plainly_ids
+from askfill.data.sheet import Sheet, as_text
+from askfill.data.table import Table
+from askfill.data.totals import without_totals
 from askfill.data.wording import option, quoted
 
-_SUMMARIES = ("total", "totals", "grandtotal", "sum", "average", "mean")
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
+_LIKE_A_MEASUREMENT = re.compile(r"[<>~≤≥=$€£ ]*[-+]?[.,]?\d|#")
+_ENOUGH_TO_TELL = 20
 
 
-def read_wide(source: Source, id_column: int | None, gaps: Gaps) -> Observations:
-    """Read a wide table, whose row ids are in `id_column` or else are its index."""
-    columns = [k for k in range(len(source.headers)) if k != id_column]
-    table = source.load([] if id_column is None else [id_column], columns)
-    notes: list[str] = []
-    if isinstance(source, TextFile):
-        if table.frame.empty:
-            raise InputError(f"{source.source} has a header but no lines. Add a line for each row.")
-        col_labels = pd.Index(source.headers) if source.has_header else table.frame.columns
-        if id_column is not None:
-            table, notes = without_summary(table, id_column)
+def read_wide(table: Table, reading: Reading) -> Observations:
+    """Read a wide table, whose row ids are in a column, in its index, or are line numbers."""
+    for role, names in reading.names.items():
+        if names and role not in ("row", "ignore"):
+            raise InputError(f"{option(role)} is for long tables. Leave it out for a wide one.")
+    if "row" in reading.names:
+        id_columns = named_columns(table, "row", reading.names["row"])
     else:
-        col_labels = as_labels(table.frame.columns)
-    col_labels = col_labels[columns]
-    if col_labels.dtype == object and id_column is not None:
-        col_labels = as_labels(col_labels.tolist())
-    _check_col_labels(table, col_labels, columns)
-    if isinstance(source, TextFile) and id_column is None:
-        row_ids, row_name = Ids(pd.RangeIndex(len(table.frame))), ""
-    else:
-        row_ids, row_name = _row_ids(table, id_column)
-    grid = table.numbers(columns, gaps)
-    measured = ~np.isnan(grid)
-    rows, cols = (positions.astype(np.int32) for positions in np.nonzero(measured))
+        id_columns = [k for k in [find_id_column(table)] if k is not None]
+    if isinstance(table, Sheet):
+        table = table.checked("line")
+        table = without_totals(table, id_columns[:1]) if id_columns else table
+    ignored = named_columns(table, "ignore", reading.names.get("ignore", ()))
+    columns = [k for k in range(len(table.headers)) if k not in id_columns and k not in ignored]
+    try:
+        columns = _without_bookkeeping(table, columns)
+        grid = table.numbers(columns, reading.gaps)
+    except InputError:
+        measured = [k for k in columns if not _holds_only_words(table, k, reading)]
+        if not 0 < len(columns) - len(measured) <= len(measured):
+            raise
+        columns, grid = measured, table.numbers(measured, reading.gaps)
+    if isinstance(table, Sheet) and not table.has_header and _starts_with_counts(grid):
+        table.notes.append("the first column counts each line's values")
+        columns, grid = columns[1:], grid[:, 1:]
+    col_labels = _col_labels(table, columns)
+    row_ids, row_name = _row_ids(table, id_columns)
+    is_measured = ~np.isnan(grid)
+    rows, cols = (positions.astype(np.int32) for positions in np.nonzero(is_measured))
+    left_out = sorted({*range(len(table.headers))} - {*columns, *id_columns})
     return Observations(
         row_ids,
-        Ids(col_labels.rename(None)),
+        Ids(col_labels),
         rows,
         cols,
-        grid[measured],
-        row_name="row" if is_unnamed(row_name) else row_name,
-        col_name=str(table.frame.columns.name or "col"),
+        grid[is_measured],
+        clock=reading.clock,
+        row_name="row" if is_unnamed(row_name) or not table.has_header else row_name,
+        col_name=str((isinstance(table, FrameTable) and table.labels.name) or "col"),
         source=table.source,
-        notes=tuple(notes),
+        ignored=tuple(table.name([k]) for k in left_out),
+        notes=tuple(table.notes),
     )
 
 
-def without_summary(table: Table, id_column: int) -> tuple[Table, list[str]]:
-    """A file's table without a last line of totals, and a note if it had one."""
-    last_id = str(table.column(id_column).iloc[-1])
-    if simplified(last_id) not in _SUMMARIES or len(table.frame) == 1:
-        return table, []
-    return replace(table, frame=table.frame.iloc[:-1]), [
-        f"skipped the last line, {quoted(last_id)}"
-    ]
+def _without_bookkeeping(table: Table, columns: list[int]) -> list[int]:
+    """A file's columns without its notes, times, further ids and closing totals."""
+    if not isinstance(table, Sheet) or not table.has_header:
+        return columns
+
+    def is_bookkeeping(k: int) -> bool:
+        header = table.headers[k]
+        if is_unnamed(header):  # a spacer, or the line numbers that pandas and R write first
+            return not k or not len(table.codes(k)[1])
+        is_time = role_of(header) == "time" and not is_vague(header) and holds_words(table, k)
+        return word_of(header) in _NOTES or is_plainly_ids(header) or is_time
+
+    columns = [k for k in columns if not is_bookkeeping(k)] or columns
+    last = len(columns)
+    while last and is_summary(table.headers[columns[last - 1]]):
+        last -= 1
+    return columns[:last] if last > 1 else columns
 
 
-def _row_ids(table: Table, id_column: int | None) -> tuple[Ids, str]:
-    if id_column is None:
-        index = table.frame.index
-        name = str(index.name or "")
-        frame = pd.DataFrame({0: as_labels(index)}, index=index)
-        table, id_column = Table(table.source, [name or "index"], frame), 0
+def _holds_only_words(table: Table, column: int, reading: Reading) -> bool:
+    """Whether a column describes the rows, rather than being values with a mistake among them."""
+    if table.columns[column].dtype.kind in "biuf":
+        return False
+    if table.columns[column].dtype.kind == "M" or word_of(table.headers[column]) in _NOTES:
+        return True
+    if any(is_value(text) and not is_gap(text) for text in first_entries(table, column)):
+        return False
+    codes, distinct = table.codes(column)
+    texts = [as_text(entry) for entry in entries_of(distinct)]
+    words = [k for k, text in enumerate(texts) if not is_gap(text) and text not in reading.gaps]
+    if any(_LIKE_A_MEASUREMENT.match(texts[k]) or is_verdict(texts[k]) for k in words):
+        return False
+    return bool(words) and 2 * np.isin(codes, words).sum() > len(table)
+
+
+def _starts_with_counts(grid: Doubles) -> bool:
+    if len(grid) < _ENOUGH_TO_TELL or grid.shape[1] < 2:
+        return False
+    return bool((grid[:, 0] == np.count_nonzero(~np.isnan(grid[:, 1:]), axis=1)).all())
+
+
+def _row_ids(table: Table, id_columns: list[int]) -> tuple[Ids, str]:
+    if id_columns:
+        name = table.name(id_columns) if table.headers[id_columns[0]] else ""
+    elif isinstance(table, FrameTable):
+        name = str(table.index.name or "")
+        table, id_columns = table.index_table(), [0]
     else:
-        name = table.headers[id_column]
-    ids, positions = table.ids(id_column)
+        return Ids(pd.RangeIndex(len(table))), ""
+    ids, positions = table.ids(*id_columns)
     if len(ids) < len(positions):
         line = int(np.argmax(positions != np.arange(len(positions))))
         raise table.refusal(
             line,
-            id_column,
-            f"the id {quoted(ids.labels[positions[line]])} has a line already, and a wide table "
-            f"has one for each row. Rename it, or give repeats as a long table with "
-            f"{option('layout', 'long')}",
+            id_columns[0],
+            f"the id {quoted(ids.at(positions[line]))} has a line already, and a wide table has "
+            f"one for each row. Rename it, name the column of ids with {option('row')}, or give "
+            f"repeats as a long table with {option('layout', 'long')}",
         )
     return ids, name
 
 
-def _check_col_labels(table: Table, labels: Labels, columns: list[int]) -> None:
+def _col_labels(table: Table, columns: list[int]) -> Labels:
+    if not table.has_header:
+        return pd.RangeIndex(len(columns))
+    labels = as_labels(table.labels if isinstance(table, FrameTable) else table.headers)
+    if len(columns) < len(labels):
+        labels = as_labels(labels[columns].tolist()) if labels.dtype == object else labels[columns]
     unnamed = labels.isna() | np.array([not table.headers[k] for k in columns], dtype=bool)
     if unnamed.any():
         raise InputError(
@@ -98,3 +152,4 @@ def _check_col_labels(table: Table, labels: Labels, columns: list[int]) -> None:
             f"{table.source}: column {columns[k] + 1} repeats the header {quoted(labels[k])}. "
             "Rename it, or give repeats as a long table."
         )
+    return labels.rename(None)

@@ -1,7 +1,6 @@
 """Replays rounds of asking and measuring on a table whose values are known."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from askfill.core.cells import Cells
 from askfill.core.checks import check_choice
 from askfill.core.errors import InputError
 from askfill.core.progress import progress_bar
-from askfill.data.observations import Observations
 from askfill.data.read import read
 
 
@@ -63,7 +61,7 @@ def replay_campaign(
     lines = []
     with progress_bar(f"Replaying {method} sampling") as report:
         for batch in [*batches, 0]:
-            model = fit(_only(data, known[cell_of]), seed=seed, **options)
+            model = fit(data.take(known[cell_of]), seed=seed, **options)
             errors = model.predict(ids)["estimate"].to_numpy()[cell_of] - data.values
             lines.append(
                 _scores(errors, known[cell_of], fixed[cell_of]) | {"measured": known.sum()}
@@ -92,12 +90,6 @@ def cells_to_match(campaign: pd.DataFrame, error: float, score: str = "whole_tab
     """
     errors = np.minimum.accumulate(campaign[score].to_numpy())
     return float(np.interp(error, errors[::-1], campaign["measured"][::-1], left=np.nan))
-
-
-def _only(data: Observations, keep: Flags) -> Observations:
-    time = None if data.time is None else data.time[keep]
-    rows, cols, values = data.rows[keep], data.cols[keep], data.values[keep]
-    return replace(data, rows=rows, cols=cols, values=values, time=time)
 
 
 def _scores(errors: Floats, known: Flags, fixed: Flags) -> dict[str, float]:

@@ -1,0 +1,135 @@
+"""The table in a text file or a worksheet, where a header may be missing and ids are text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from askfill.core.arrays import Flags, Positions
+from askfill.core.errors import InputError
+from askfill.data.columns import Column, arrow_text, entries_of, factorized, object_column, spread
+from askfill.data.dialect import Record
+from askfill.data.formulas import unguarded
+from askfill.data.ids import as_seen
+from askfill.data.table import Table
+from askfill.data.wording import counted
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sheet(Table):
+    """A file's table without its blank lines. Its first line is the header until told otherwise.
+
+    Attributes
+    ----------
+    head
+        The first records as text, from the first line of the table on.
+    whole
+        Every line and column, those that are blank and the first line included.
+    """
+
+    head: Sequence[Record]
+    whole: Table
+    _codes: dict[int, tuple[Positions, Column]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, whole: Table, head: Sequence[Record]) -> Sheet:
+        """The table under the first line of `whole`."""
+        body = _without_blank_lines(whole.take(slice(1, None)))
+        headers = [_cleaned(name) for name in head[0].fields[: head[0].reach]]
+        return cls(**vars(replace(body, headers=headers)), head=head, whole=whole)
+
+    def without_header(self, *, blank_lines: bool = False) -> Sheet:
+        """The same table with its first line as data, and its columns named 1, 2 and so on."""
+        body = self.whole if blank_lines else _without_blank_lines(self.whole)
+        width = max(record.reach for record in self.head)
+        while not all(_is_blank(cells).all() for cells in body.columns[width:]):
+            width += 1
+        headers = [str(k + 1) for k in range(width)]
+        return replace(
+            self, headers=headers, columns=body.columns, places=body.places, has_header=False
+        )
+
+    def from_record(self, start: int) -> Sheet:
+        """The table whose header is a later record of the head."""
+        first = np.searchsorted(self.whole.places.numbers[:1000], self.head[start].line)
+        return Sheet.of(self.whole.take(slice(int(first), None)), self.head[start:])
+
+    def head_column(self, column: int) -> list[str]:
+        """The first entries under a column's header."""
+        lines = (record.fields for record in self.head[int(self.has_header) :])
+        return [fields[column].strip() for fields in lines if column < len(fields)]
+
+    def checked(self, noun: str) -> Sheet:
+        """This table, once it is known to have lines, and no cell beyond its last header."""
+        if not len(self):
+            raise InputError(
+                f"{self.source} has a header but no {noun}s. Add some lines under the header."
+            )
+        for k in range(len(self.columns) - 1, len(self.headers) - 1, -1):
+            if not (blank := _is_blank(self.columns[k])).all():
+                raise ragged(self.places[int(blank.argmin())], k + 1, len(self.headers))
+        return self
+
+    def codes(self, column: int) -> tuple[Positions, Column]:
+        """Entries that look the same are one, under the spelling that comes first."""
+        if column not in self._codes:
+            codes, distinct = factorized(self.columns[column])
+            given = entries_of(distinct)
+            cleaned = [_cleaned(as_text(entry)) for entry in given]
+            seen = [as_seen(text) or None for text in cleaned]
+            if seen != given:
+                merged, _ = factorized(object_column(seen))
+                found, firsts = np.unique(merged, return_index=True)
+                codes = spread(merged, codes, -1)
+                distinct = object_column([cleaned[k] for k in firsts[found >= 0]])
+            self._codes[column] = codes, distinct
+        return self._codes[column]
+
+
+def ragged(place: str, count: int, width: int) -> InputError:
+    """The error for a line with too few or too many fields."""
+    remedy = (
+        "Write a separator for each empty cell, and close every quote"
+        if count < width
+        else "Name every column, and quote any field that contains the separator"
+    )
+    fields, columns = counted(count, "field"), counted(width, "column")
+    return InputError(f"{place}: {fields}, but the table has {columns}. {remedy}.")
+
+
+def as_text(entry: Any) -> str:
+    """A worksheet's cell as it would be typed.
+
+    >>> as_text(7.0), as_text(datetime(2024, 3, 1))
+    ('7', '2024-03-01')
+    """
+    if isinstance(entry, float) and entry.is_integer():
+        return str(int(entry))
+    return str(entry).removesuffix(" 00:00:00") if isinstance(entry, datetime) else str(entry)
+
+
+def _cleaned(text: str) -> str:
+    return unguarded(text.strip())
+
+
+def _is_blank(cells: Column) -> Flags:
+    if (text := arrow_text(cells)) is None:
+        return np.array([isinstance(cell, str) and not cell.strip() for cell in cells], bool)
+    # Only a text that is empty or starts with a space sorts before "!".
+    if not pc.any(pc.less(text, "!")).as_py():
+        return np.zeros(len(text), bool)
+    return np.asarray(pc.equal(pc.ascii_trim_whitespace(text), ""))
+
+
+def _without_blank_lines(table: Table) -> Table:
+    (blank,) = _is_blank(table.columns[0]).nonzero()
+    for cells in table.columns[1:]:
+        if not len(blank):
+            break
+        blank = blank[_is_blank(cells[blank])]
+    return table.take(np.delete(np.arange(len(table)), blank)) if len(blank) else table
