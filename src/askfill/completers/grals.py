@@ -1,0 +1,55 @@
+"""GRALS (Rao, Yu, Ravikumar and Dhillon, NIPS 2015): factors that are smooth on graphs.
+
+    minimise  |A * (Y - U V')|^2 + tr(U' M_r U) + tr(V' M_c V)
+    M_r = penalty (I + alpha L_r) / (1 + alpha),  and M_c likewise with beta
+
+Unlike the paper's, the values are standardised, each Laplacian is scaled to a mean degree of 1, and
+the factors include biases. Dividing by 1 + alpha keeps the shrinkage level as a graph gains weight,
+so that the settings can be searched one at a time.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+from askfill.completers.alternating import Factorisation, Penalty
+from askfill.completers.completion import Completer, Problem
+from askfill.completers.factors import MOST_RANK, FactorCompletion, Sample
+from askfill.completers.search import Ladder, Settings
+from askfill.completers.smoothing import WEIGHT_NAMES, GraphOptions, Smoothing
+from askfill.completers.validation import held_out
+from askfill.core.arrays import Floats
+from askfill.core.checks import check_whole
+from askfill.graphs.laplacian import Laplacian
+
+_WEIGHTS = Ladder([0, 0.5, 2, 8, 32, 128, 512])
+
+
+@dataclass(frozen=True)
+class GralsOptions(GraphOptions):
+    rank: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_whole("rank", self.rank, 1, MOST_RANK)
+
+
+def complete_grals(problem: Problem, options: GralsOptions) -> FactorCompletion:
+    sample, counts = Sample.of_cells(problem.measured), problem.measured.counts
+    if not sample.values.any():
+        return sample.flat()
+    held = held_out(len(counts), problem.seed)
+    smoothing = Smoothing.of(problem, options, held, _WEIGHTS)
+    fit = Factorisation(sample, options.rank, problem.seed, problem.workers)
+
+    def penaliser(graphs: list[Laplacian], settings: Settings, axis: int, _: Floats) -> Penalty:
+        weight = float(settings[WEIGHT_NAMES[axis]])
+        ridge = fit.ridge(settings["penalty"]) / (1 + weight)
+        return Penalty(ridge, (graphs[axis], weight * ridge) if weight else None)
+
+    ladders = {"penalty": fit.ridges().unless(options.penalty)} | smoothing.ladders
+    settings, pair = fit.tuned(counts, held, ladders, partial(penaliser, smoothing.blind))
+    pair = fit.weighted(counts).settle(pair, partial(penaliser, smoothing.graphs), settings)
+    return fit.completion(pair)
+
+
+COMPLETER = Completer(complete_grals, GralsOptions)
