@@ -1,0 +1,99 @@
+"""The networks' options, and the refusals that need no PyTorch."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from askfill.core.cells import Measured
+from askfill.core.checks import check_amount, check_choice, check_share, check_whole
+from askfill.core.errors import InputError
+
+_MOST_BYTES = 8e9
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What both networks have. With `early_stopping`, `epochs` is the most that are tried."""
+
+    hidden: int
+    rank: int
+    dropout: float
+    epochs: int
+    learning_rate: float
+    early_stopping: bool = True
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        for name in ("hidden", "rank", "epochs"):
+            check_whole(name, getattr(self, name), 1)
+        check_amount("dropout", self.dropout)
+        if self.dropout >= 1:
+            raise InputError(f"dropout must be below 1, not {self.dropout!r}.")
+        check_share("learning_rate", self.learning_rate)
+        if not isinstance(self.early_stopping, bool):
+            raise InputError(f"early_stopping must be True or False, not {self.early_stopping!r}.")
+        check_choice("device", self.device, ("cpu", "cuda"))
+
+
+@dataclass(frozen=True)
+class GcmcOptions(TrainingOptions):
+    hidden: int = 500
+    rank: int = 50
+    dropout: float = 0.7
+    epochs: int = 800
+    learning_rate: float = 0.02
+    feature_width: int = 32
+    bases: int = 2
+    levels: int = 10
+    accumulate: str = "stack"
+    normalise: str = "left"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_whole("feature_width", self.feature_width, 1)
+        check_whole("bases", self.bases, 1)
+        check_whole("levels", self.levels, 2)
+        check_choice("accumulate option", self.accumulate, ("stack", "sum"))
+        check_choice("normalise option", self.normalise, ("left", "symmetric"))
+
+
+@dataclass(frozen=True)
+class NmcOptions(TrainingOptions):
+    hidden: int = 256
+    rank: int = 32
+    dropout: float = 0.7
+    epochs: int = 300
+    learning_rate: float = 0.02
+    batch_rows: int | None = None
+    batch_cols: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("batch_rows", "batch_cols"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), 2)
+
+
+def require_torch(method: str) -> None:
+    try:
+        import_module("torch")
+    except ImportError as error:
+        raise InputError(
+            f"{method} needs PyTorch, which cannot be imported ({error}). Run "
+            '`pip install ".[torch]"` in a checkout of askfill, or `pip install torch`.'
+        ) from None
+
+
+def check_memory(method: str, measured: Measured, weights: int, activations: int) -> None:
+    """Refuse a network that would not fit, given how many numbers of each kind it has.
+
+    A weight comes with its gradient, two moments, its average and the best average so far; an
+    activation with its gradient and a few temporaries.
+    """
+    needed = 4 * (7 * weights + 5 * activations) + 150 * len(measured)
+    if needed > _MOST_BYTES:
+        rows, cols = measured.shape
+        raise InputError(
+            f"{method} would need about {needed / 1e9:,.0f} GB for {len(measured):,} cells of a "
+            f"{rows:,} x {cols:,} table, above its limit of {_MOST_BYTES / 1e9:.0f} GB. Lower "
+            "hidden or rank, or use the default method."
+        )

@@ -1,0 +1,169 @@
+"""How either network is trained: the device, the seed, Adam, weight averaging, early stopping."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from askfill.completers.completion import Completion, Problem
+from askfill.completers.factors import Sample
+from askfill.completers.neural.layers import Dropout, tensor
+from askfill.completers.neural.options import TrainingOptions
+from askfill.completers.validation import held_out
+from askfill.core.arrays import Flags, Floats
+from askfill.core.errors import ConvergenceError, InputError
+from askfill.core.progress import progress_bar
+
+Weights = dict[str, Tensor]
+
+_AVERAGING = 0.995
+_CHECK_EVERY, _PATIENCE, _LEAST_GAIN = 10, 100, 2e-4
+_EPOCHS_WITHOUT_VALIDATION = 50
+
+# PyTorch's thread count belongs to the process, so fits take turns to change and restore it.
+_turn = threading.Lock()
+
+
+class Network(Protocol):
+    """A network over some of a table's cells. It holds no weights, so that averages can be used."""
+
+    def first_weights(self, rng: np.random.Generator) -> dict[str, Floats]: ...
+
+    def pace(self, epoch: int) -> float:
+        """The share of the learning rate to use."""
+
+    def losses(self, weights: Weights, drop: Dropout, rng: np.random.Generator) -> Iterator[Tensor]:
+        """The loss of each batch in one epoch. The weights change between batches."""
+
+    def completion(self, weights: Weights) -> Completion: ...
+
+
+def device_named(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        cause = "finds no GPU" if torch.version.cuda else "was built without CUDA"
+        raise InputError(
+            f"The device is cuda, but PyTorch {torch.__version__} {cause}. Use the device cpu, or "
+            "a machine with an NVIDIA GPU and a CUDA build of PyTorch."
+        )
+    return torch.device(name)
+
+
+def train(
+    name: str,
+    network_on: Callable[[Flags, torch.device], Network],
+    problem: Problem,
+    options: TrainingOptions,
+) -> Completion:
+    """Find the best number of epochs on held-out cells, and then train as long on all cells.
+
+    `network_on` builds the network for the measured cells that are flagged.
+    """
+    device, count = device_named(options.device), len(problem.measured)
+    means = problem.measured.means
+    if (means == means[:1]).all():
+        return Sample.of_cells(problem.measured).flat()
+
+    def trainer_on(keep: Flags) -> Trainer:
+        return Trainer(network_on(keep, device), options, problem.seed, device)
+
+    held, epochs = held_out(count, problem.seed), options.epochs
+    with _own_settings():
+        if options.early_stopping and held.any():
+            epochs = _best_epochs(name, trainer_on(~held), held, problem, epochs)
+        elif options.early_stopping:
+            epochs = min(epochs, _EPOCHS_WITHOUT_VALIDATION)
+        trainer = trainer_on(np.ones(count, bool))
+        with progress_bar(f"Training {name}") as report:
+            for epoch in range(epochs):
+                trainer.run_epoch(epoch)
+                report((epoch + 1) / epochs)
+        return trainer.completion()
+
+
+class Trainer:
+    """Adam on a network's weights, and their running average, which is what predicts."""
+
+    def __init__(
+        self, network: Network, options: TrainingOptions, seed: int, device: torch.device
+    ) -> None:
+        self._network, self._rate, self._steps = network, options.learning_rate, 0
+        self._rng = np.random.default_rng(seed)
+        self._drop = Dropout(options.dropout, int(self._rng.integers(2**63)), device)
+        first = network.first_weights(self._rng)
+        self._average = {name: tensor(array, device) for name, array in first.items()}
+        self._weights = {name: w.clone().requires_grad_() for name, w in self._average.items()}
+        self._means = [torch.zeros_like(weight) for weight in self._average.values()]
+        self._squares = [torch.zeros_like(weight) for weight in self._average.values()]
+        self._counts = [weight.new_zeros(()) for weight in self._average.values()]
+
+    def run_epoch(self, epoch: int) -> None:
+        for loss in self._network.losses(self._weights, self._drop, self._rng):
+            slopes = torch.autograd.grad(loss, list(self._weights.values()))
+            with torch.no_grad():
+                self._step(slopes, self._rate * self._network.pace(epoch))
+
+    def completion(self) -> Completion:
+        if not all(weight.sum().isfinite() for weight in self._average.values()):
+            raise ConvergenceError("The network's weights overflowed. Lower learning_rate.")
+        return self._network.completion(self._average)
+
+    def _step(self, slopes: tuple[Tensor, ...], rate: float) -> None:
+        # The function, since the class `Adam` imports PyTorch's compiler, which takes seconds.
+        adam(
+            list(self._weights.values()),
+            [slope.contiguous() for slope in slopes],
+            self._means,
+            self._squares,
+            [],
+            self._counts,
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0,
+            eps=1e-8,
+            maximize=False,
+        )
+        self._steps += 1
+        # The average's memory starts short, so that it soon forgets the random first weights.
+        decay = min(_AVERAGING, (1 + self._steps) / (10 + self._steps))
+        for name, weight in self._weights.items():
+            self._average[name].lerp_(weight, 1 - decay)
+
+
+def _best_epochs(name: str, trainer: Trainer, held: Flags, problem: Problem, most: int) -> int:
+    """The epoch count after which the held-out RMSE stopped falling."""
+    cells, values = problem.measured.cells.where(held), problem.measured.means[held]
+    best, least = most, math.inf
+    with progress_bar(f"Finding when to stop {name}") as report:
+        for done in range(1, most + 1):
+            trainer.run_epoch(done - 1)
+            report(done / most)
+            if done % _CHECK_EVERY and done < most:
+                continue
+            predicted = trainer.completion().predict(cells.rows, cells.cols, 0.5, problem.workers)
+            error = float(np.hypot.reduce(predicted["estimate"] - values, initial=0))
+            if error < least * (1 - _LEAST_GAIN):
+                best, least = done, error
+            elif done - best >= _PATIENCE:
+                break
+    return best
+
+
+@contextmanager
+def _own_settings() -> Iterator[None]:
+    """Gradients on, and one thread: PyTorch's sums round differently on several."""
+    with _turn, torch.inference_mode(False), torch.enable_grad():
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
