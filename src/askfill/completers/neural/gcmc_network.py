@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from numpy.polynomial.chebyshev import chebvander
 from scipy import sparse
 from torch import Tensor
 
@@ -13,6 +14,8 @@ from askfill.completers.neural.options import GcmcOptions
 from askfill.completers.neural.training import Weights
 from askfill.core.arrays import Flags, Floats
 from askfill.core.cells import Measured
+
+_FIRST_MIXTURE = 3
 
 
 class GcmcNetwork:
@@ -38,9 +41,12 @@ class GcmcNetwork:
 
     def first_weights(self, rng: np.random.Generator) -> dict[str, Floats]:
         rank, bases = self._options.rank, self._options.bases
+        places = np.linspace(-1, 1, len(self._values))
         decoder = {
             "bases": np.linalg.qr(rng.normal(size=(bases, rank, rank))).Q,
-            "mixture": glorot(rng, len(self._values), bases),
+            # A slope over the levels, then a bend, and so on. A random mixture would have to learn
+            # their order first, on a plateau that early stopping can mistake for the end.
+            "mixture": _FIRST_MIXTURE * chebvander(places, bases)[:, 1:],
         }
         return self._rows.first_weights(rng) | self._cols.first_weights(rng) | decoder
 

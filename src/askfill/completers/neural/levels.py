@@ -54,12 +54,16 @@ class LevelCompletion:
 
     def grid(self, shape: Shape, workers: Workers) -> Floats:
         grid, score = np.empty(shape), self.scorer(shape[1])
+        # The same blocks for any number of threads, since a product's rounding depends on its size.
+        shares = list(blocks(0, shape[0], shape[1] * len(self.values)))
 
-        def fill_share(start: int, stop: int) -> None:
-            for block in blocks(start, stop, shape[1] * len(self.values)):
+        def fill_shares(start: int, stop: int) -> None:
+            for block in shares[start:stop]:
                 grid[block] = score(np.arange(block.start, block.stop, dtype=np.int32))
 
-        workers.each(fill_share, shape[0], shape[1] * self.left[:, 0].size)
+        workers.each(
+            fill_shares, len(shares), grid.size * self.left[:, 0].size // (len(shares) or 1)
+        )
         return grid
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
