@@ -95,8 +95,8 @@ class FactorCompletion:
     score on `scale`, and then through any `link`.
     """
 
-    left: Floats
-    right: Floats
+    left: Doubles
+    right: Doubles
     scale: Scale
     link: Link | None = None
 
@@ -111,10 +111,8 @@ class FactorCompletion:
     ) -> FactorCompletion:
         """From a line for each id, and the two extra lines, which are zero by default."""
         row, col = np.zeros((2, left.shape[1])) if strangers is None else strangers
-        left, right = (
-            np.ascontiguousarray(np.vstack(lines), float) for lines in ((left, row), (right, col))
-        )
-        return cls(left, right, scale, link)
+        sides = np.vstack([left, row]), np.vstack([right, col])
+        return cls(sides[0].astype(float, "C"), sides[1].astype(float, "C"), scale, link)
 
     def predict(
         self, rows: Positions, cols: Positions, level: float, workers: Workers

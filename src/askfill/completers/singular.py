@@ -8,7 +8,6 @@ from askfill.core.arrays import Doubles
 
 # Vectors followed beyond those wanted, as in Cai, Candes and Shen's SVT.
 _SPARE = 5
-_KRYLOV_DEPTH = 1
 _MOST_RESTARTS = 30
 # Of the largest squared length: a direction below this is rounding.
 _FAINT = 1e-13
@@ -64,7 +63,7 @@ class Shrinker:
 def _refine(
     matrix: Any, start: Doubles, count: int, threshold: float, tolerance: float
 ) -> Triplets:
-    """Restarted block Lanczos, until the first `count` values' excess over `threshold` settles."""
+    """Restarted block Lanczos steps, until the first `count` values' excess settles."""
 
     def excess(values: Doubles) -> Doubles:
         return np.maximum(np.pad(values, (0, count))[:count] - threshold, 0)
@@ -73,11 +72,9 @@ def _refine(
     image, width = matrix @ right, right.shape[1]
     values = np.sqrt(np.linalg.eigvalsh(image.T @ image)[::-1].clip(0))
     for _ in range(_MOST_RESTARTS):
-        newest = image
-        for _ in range(_KRYLOV_DEPTH):
-            block = _orthonormal(_outside(right, _orthonormal(_outside(right, matrix.T @ newest))))
-            newest = matrix @ block
-            right, image = np.hstack([right, block]), np.hstack([image, newest])
+        # Twice, since what is left after the first time may be mostly rounding.
+        block = _orthonormal(_outside(right, _orthonormal(_outside(right, matrix.T @ image))))
+        right, image = np.hstack([right, block]), np.hstack([image, matrix @ block])
         squares, turn = (part[..., ::-1][..., :width] for part in _strong_directions(image))
         last, values, turn = values, np.sqrt(squares), turn.copy()
         right, image = right @ turn, image @ turn
@@ -89,8 +86,10 @@ def _refine(
 
 def _outside(basis: Doubles, vectors: Doubles) -> Doubles:
     """What is left of some vectors outside a basis, without those of which nothing is."""
-    rest = vectors - basis @ (basis.T @ vectors)
-    return rest[:, np.linalg.norm(rest, axis=0) > 1e-10 * np.linalg.norm(vectors, axis=0)]
+    inside = basis.T @ vectors
+    rest: Doubles = vectors - basis @ inside
+    matters = np.einsum("ik,ik->k", rest, rest) > 1e-20 * np.square(inside).sum(axis=0)
+    return rest if matters.all() else rest[:, matters]
 
 
 def _orthonormal(vectors: Doubles) -> Doubles:
