@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import openpyxl
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -71,6 +72,56 @@ def test_graph_methods_take_their_files_and_options(tmp_path):
     model = askfill.fit("screen.csv", "dual-graph", alpha=3, **graphs)
     pd.testing.assert_frame_equal(filled, model.fill(), check_names=False)
     assert "(G2)" in run("ask screen.csv -n 3 --method gwc").stderr
+
+
+def test_the_round_trip_of_a_lab():
+    assert run("ask screen.csv -n 5 -o plate.xlsx").exit_code == 0
+    book = openpyxl.load_workbook("plate.xlsx")
+    header, *lines = book.active.iter_rows()
+    assert [cell.value for cell in header] == [
+        "row",
+        "col",
+        "value",
+        "gain",
+        "expected_error",
+        "id",
+    ]
+    assert "70 values" in run("fill screen.csv plate.xlsx").stderr
+    for name, filled in [("monday.xlsx", 2), ("plate.xlsx", 4)]:
+        for line in lines[:filled]:
+            line[2].value = 0.25
+        book.save(name)
+    result = run("fill screen.csv monday.xlsx plate.xlsx --wide")
+    assert "74 values" in result.stderr
+    wide = pd.read_csv(io.StringIO(result.stdout), index_col=0)
+    typed = [wide.loc[line[0].value, line[1].value] == 0.25 for line in lines]
+    assert typed == [True] * 4 + [False]
+    assert "replace an input" in run("ask screen.csv plate.xlsx -n 1 -o plate.xlsx").stderr
+
+
+def test_a_filled_workbook_shades_its_estimates_and_lists_their_intervals():
+    assert run("fill screen.csv --wide -o filled.xlsx").exit_code == 0
+    header, *lines = openpyxl.load_workbook("filled.xlsx").worksheets[0].iter_rows()
+    shaded = {
+        (line[0].value, above.value): cell.value
+        for line in lines
+        for above, cell in zip(header, line, strict=True)
+        if cell.fill.fill_type
+    }
+    listed = pd.read_excel("filled.xlsx", sheet_name=1, engine="openpyxl")
+    pd.testing.assert_frame_equal(listed, table("fill screen.csv"))
+    assert shaded == pytest.approx(dict(zip(pairs(listed), listed["estimate"], strict=True)), 1e-4)
+    run("fill screen.csv -o long.xlsx")
+    assert openpyxl.load_workbook("long.xlsx").sheetnames == ["Estimates", "Filled"]
+
+
+def test_reading_options_and_standard_input():
+    text = "who;drug;dose;mark;date;well\na;t;1;5;01/02/2024;A\nb;t;2;99;02/02/2024;B\n"
+    options = "--row who --col drug,dose --value mark --missing 99 --dates dmy --id none"
+    result = CliRunner().invoke(app, f"ask - -n 3 --method random {options}", input=text)
+    assert "standard input: 2 rows x 2 columns, 1 value" in result.stderr
+    picks = pd.read_csv(io.StringIO(result.stdout))
+    assert sorted(pairs(picks)) == [("a", "t | 2"), ("b", "t | 1"), ("b", "t | 2")]
 
 
 def test_asking_before_anything_is_measured(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 from askfill.core.errors import InputError
 from askfill.data.cell_list import read_cells
 from askfill.data.read import read
+from askfill.data.times import Clock
 
 PAIRS = [(7, 2), (5, 3), (7, 2)]
 FRAME = pd.DataFrame(PAIRS, columns=["user", "item"])
@@ -64,6 +65,23 @@ def test_the_datas_own_headers_go_first(saved):
     path = saved("Cell line,Drug,plate\nHeLa,taxol,1\n")
     cells = read_cells(path, row_names=["drug"], col_names=["cell_line"])
     assert pairs(cells) == [("taxol", "HeLa")]
+
+
+def test_times_are_read_against_the_clock(saved):
+    path = saved("row,col,when\na,x,1970-01-02\nb,x,\n")
+    assert read_cells(path).times is None
+    np.testing.assert_array_equal(read_cells(path, clock=Clock(True, 1000)).times, [86400, np.nan])
+    assert read_cells([("a", "x", 5)], clock=Clock()).times.tolist() == [5]
+    with pytest.raises(InputError, match=r'line 2, column "when".*earlier times are plain'):
+        read_cells(path, clock=Clock())
+
+
+def test_compound_ids_meet_those_of_the_data(saved):
+    data = read(saved("line,drug,dose,value\nHeLa,taxol,1.0,5\n"), row="line", col="drug,dose")
+    frame = pd.DataFrame({"dose": [1.0], "line": ["HeLa"], "drug": ["taxol"]})
+    for source in (frame, data.to_frame(), [("HeLa", ("taxol", 1))]):
+        cells = read_cells(source, row_names=[data.row_name], col_names=[data.col_name])
+        assert data.col_ids.positions(cells.cols).tolist() == [0]
 
 
 def test_costs(saved):

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,9 +122,6 @@ def test_bad_objects_are_refused(source, message):
         read_features(source)
 
 
-@pytest.mark.skipif("ASKFILL_DATA" not in os.environ, reason="ASKFILL_DATA is not set")
-def test_movielens_users():
-    features = read_features(Path(os.environ["ASKFILL_DATA"], "ml-100k", "u.user"))
-    assert len(features.ids) == 943
-    assert features.numbers[:3].tolist() == [[24], [53], [23]]
-    assert np.bincount(features.categories[:, 0]).tolist() == [670, 273]
+def test_a_first_line_of_words_is_announced(saved, caplog):
+    read_features(saved("ann,Rome,cook\nbob,Oslo,vet\n"))
+    assert '"ann", "Rome", "cook", is read as a header' in caplog.text

@@ -1,6 +1,3 @@
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -144,12 +141,3 @@ def test_bad_files_are_refused(saved, text, message):
 def test_bad_objects_are_refused(source, message):
     with pytest.raises(InputError, match=message):
         read_graph(source)
-
-
-@pytest.mark.skipif("ASKFILL_DATA" not in os.environ, reason="ASKFILL_DATA is not set")
-@pytest.mark.parametrize("name", ["filmtrust/trust.txt", "flixster/row_graph.csv.gz"])
-def test_public_graphs(name):
-    path = Path(os.environ["ASKFILL_DATA"], name)
-    options = {"sep": " ", "header": None} if path.suffix == ".txt" else {}
-    lines = pd.read_csv(path, dtype=str, **options).itertuples(index=False)
-    assert edges_of(path).keys() == {tuple(sorted([a, b])) for a, b, _ in lines if a != b}

@@ -1,11 +1,19 @@
+import time
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from askfill.core.errors import InputError
-from askfill.data.ids import Ids
+from askfill.data.ids import Ids, compound_id
+from askfill.data.numbering import numbered
+from tests.data.seeded import seeded
 
 HUGE = 2**53 + 1
+LABELS = st.integers(0, 150) | st.integers(0, 150).map(str) | st.sampled_from("abcdef")
 
 
 @pytest.mark.parametrize(
@@ -60,3 +68,50 @@ def test_empty_ids_take_the_type_of_the_first_ones():
 def test_a_missing_id_cannot_be_added():
     with pytest.raises(InputError, match="position 1 is missing"):
         Ids.empty().extended(["a", None])
+
+
+@seeded
+@given(st.lists(st.tuples(st.integers(0, 99), st.lists(LABELS, max_size=40)), max_size=25))
+def test_any_version_may_be_extended_and_none_changes(steps):
+    versions = [(Ids(pd.RangeIndex(20)), list(range(20)))]
+    for choice, wanted in steps:
+        ids, expected = versions[-1] if choice < 70 else versions[choice % len(versions)]
+        longer, positions = ids.extended(wanted)
+        expected = list({str(label): label for label in reversed(expected + wanted)}.values())
+        order = list(dict.fromkeys(map(str, [*ids.labels, *wanted])))
+        assert positions.tolist() == [order.index(str(label)) for label in wanted]
+        versions.append((longer, sorted(expected, key=lambda label: order.index(str(label)))))
+    for ids, expected in versions:
+        assert ids.take([len(ids) - 1]).tolist() == expected[-1:]
+        assert ids.labels.tolist() == expected
+        assert ids.positions([*map(str, expected), "?"]).tolist() == [*range(len(ids)), -1]
+
+
+def test_a_newcomer_costs_the_same_among_many_ids():
+    def seconds(count):
+        ids, _ = Ids(pd.RangeIndex(count)).extended(["first"])
+        start = time.process_time()
+        for k in range(1000):
+            ids.extended(["passer-by"])
+            ids, positions = ids.extended([f"new-{k}"])
+            ids.take(positions)
+        return time.process_time() - start
+
+    assert seconds(10**7) < 4 * seconds(100)
+
+
+def test_a_tuple_finds_its_compound_id():
+    ids = Ids([compound_id(["a | b", "c"]), compound_id(["a", "b | c"]), compound_id(["t", "1.0"])])
+    assert ids.positions([("a", "b | c"), ("t", 1), "t | 1"]).tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("count", [300, 50_000])
+def test_the_compiled_numbering_agrees_with_pandas(kind, count):
+    numbers = np.random.default_rng(0).integers(count, size=3 * count).tolist()
+    texts = [f"{'é0'[k % 2] * (k % 6)}{k}" if k else "" for k in numbers]
+    cells = pa.array(["skipped", *texts], kind)
+    chunks = pa.chunked_array([cells[1:100], cells[:0], cells[100:]])
+    codes, distinct = numbered(chunks, max(len(text.encode()) for text in texts))
+    expected_codes, expected = pd.factorize(np.array(texts, object))
+    assert (codes.tolist(), distinct) == (expected_codes.tolist(), expected.tolist())

@@ -1,12 +1,8 @@
 import gzip
-import os
-from pathlib import Path
 
-import pandas as pd
 import pytest
 
 from askfill.core.errors import InputError
-from askfill.data import file_bytes
 from askfill.data.read import read
 
 LONG = "user,item,rating\nann,tea,4.5\nann,milk,0\nbob,tea,-1250.25\nbob,milk,2\n"
@@ -18,6 +14,12 @@ FORMS = {
     "clean": lambda text: text,
     "semicolons": lambda text: text.replace(",", ";"),
     "tabs": lambda text: text.replace(",", "\t"),
+    "double colons": lambda text: text.replace(",", "::"),
+    "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "margin": lambda text: "".join(f",{line}" for line in text.splitlines(keepends=True)),
+    "spaces before quotes": lambda text: text.replace(",tea", ', "tea"'),
+    "totals": lambda text: text + "Total,,5" + "," * ("jam" in text) + "\nAverage,1\n",
+    "closing remark": lambda text: text + "\nExported by the lab\n",
     "bars": lambda text: text.replace(",", "|"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "quoted decimal commas": lambda text: text.replace("4.5", '"4,5"').replace(
@@ -120,12 +122,60 @@ def test_ids_without_values_are_a_table(saved, text, shape):
         ("student,q1,q2,score\na,TRUE,false,\n", None, [("a", "q1", 1), ("a", "q2", 0)]),
         ("who,x,y,z\na,1,,\nTotal,1,0,0\n", None, [("a", "x", 1)]),
         ("1.5,,,\nnan,nan,nan,nan\n\n,,,2\n", "wide", [(0, 0, 1.5), (2, 3, 2)]),
+        ("row,col,value\na,x,12.5%\nb,x,0\n", None, [("a", "x", 0.125), ("b", "x", 0)]),
+        ("a,x,Right\na,y,WRONG\nb,x,1\n", None, [("a", "x", 1), ("a", "y", 0), ("b", "x", 1)]),
+        ("who,x,y,z\na,Y,n,\n", None, [("a", "x", 1), ("a", "y", 0)]),
+        ("row,col,value\nTotal,x,1\nmean,y,2\n", None, [("Total", "x", 1), ("mean", "y", 2)]),
+        ("who,x,y,Notes,Total\na,1,,late,1\n", None, [("a", "x", 1)]),
+        ("who,site,x,y\na,Rome,1,\nb,Oslo,,2\n", None, [("a", "x", 1), ("b", "y", 2)]),
+        ("x,y,student,z\n1,,a,\n1,,b,\n", None, [("a", "x", 1), ("b", "x", 1)]),
+        (",user,x,y\n0,a,1,\n1,b,,2\n", None, [("a", "x", 1), ("b", "y", 2)]),
+        ("name,pupil_id,x,y\na,417,1,\n", None, [("a", "x", 1)]),
+        ("code,x,y,z\n907,1,,\n311,,2,\n", None, [("907", "x", 1), ("311", "y", 2)]),
+        ("student,topic,score\na,x,1\n", None, [("a", "x", 1)]),
+        ("user_name,user_id,item,rating\na,7,x,1\n", None, [("7", "x", 1)]),
         ("row;col;value\na;x;1,234\n", None, [("a", "x", 1.234)]),
         ("who;x;y;z\na;1.234;0,5;\n", None, [("a", "x", 1234), ("a", "y", 0.5)]),
     ],
 )
 def test_small_tables(saved, triples, text, layout, expected):
     assert triples(read(saved(text), layout=layout)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a,b,c\n5,,\n,,2\n", {"row": False}, [(0, "a", 5), (1, "c", 2)]),
+        ("ann,5,,\nbob,,,2\n", {"layout": "wide", "header": False}, [("ann", 0, 5), ("bob", 2, 2)]),
+        ("dose,0.1,1\nann,,2\n", {"layout": "wide", "header": True}, [("ann", "1", 2)]),
+        ("who,age,x,y\na,31,1,\n", {"ignore": "age"}, [("a", "x", 1)]),
+        ("row,col,well,value\na,x,A1,1\na,x,B1,1\n", {"ignore": "well"}, [("a", "x", 1)] * 2),
+        ("drug,dose,x,y\nt,1,5,\n", {"row": ["drug", "dose"]}, [("t | 1", "x", 5)]),
+    ],
+)
+def test_options_settle_a_table(saved, triples, text, options, expected):
+    assert triples(read(saved(text), **options)) == expected
+
+
+def test_a_first_line_that_may_be_a_row_is_not_taken_for_the_header(saved):
+    with pytest.raises(InputError, match="--header or --no-header"):
+        read(saved("ann,5,3,4\nbob,1,2,5\n"), layout="wide")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_encodings(saved, encoding):
+    data = read(saved((LONG + BODY * 2000 + "Zoë,crème €,1\n").encode(encoding)))
+    assert (data.row_ids.at(-1), data.col_ids.at(-1)) == ("Zoë", "crème €")
+    assert ("Windows-1252" in data.describe()) == (encoding == "cp1252")
+
+
+def test_an_observation_knows_its_line(saved):
+    text = "Title\n\nrow,col,value\na,x,\n\nb,x,1\n,,\nc,x,2\n"
+    for form in (text, text.replace("a,", '"a\n",').replace("\n\nb", "\nb")):
+        data = read(path := saved(form))
+        assert [data.place(k) for k in (0, 1)] == [f"{path}, line 6", f"{path}, line 8"]
+    assert data.take([False, True]).place(0).endswith("line 8")
+    assert read(saved(WIDE)).place(3).endswith('table.csv, row "bob", column "milk"')
 
 
 def test_many_columns_with_a_gap_first_seen_late(saved):
@@ -163,8 +213,16 @@ def test_description(saved):
         ("user,item,rating\n", "a header but no lines"),
         ("user,item,rating\n,,\n", "a header but no lines"),
         ("user\nann\n", "only one column"),
-        (LONG.encode("utf-16"), "UTF-16.*Save it as UTF-8"),
-        (LONG.replace("bob", "böb").encode("cp1252"), "line 4: .*not UTF-8"),
+        (b"\x89PNG\r\n\x00\x01", "neither text nor a workbook"),
+        ('row,col,value\na,"x,1\nb,x,2\nc,"y",3\n', "line 2: a quote that is never closed"),
+        (LONG + "cy,tea,5%\n", "line 6.*mixes percentages"),
+        ("row,col,value\na,x,yes\nb,x,no\nc,x,maybe\n", 'line 4.*"maybe" is not a number'),
+        ("row,col,value\na,x,pass\nb,x,0\nc,x,0.5\n", "line 4.*mixes words"),
+        ("row,col,value\na,x,T\nb,x,N\n", 'line 3.*"N" is not a number'),
+        ("row,col,value,date,timestamp\na,x,1,5,5\n", "could hold the times.*--time none"),
+        ("a,b,c,d\n5,3,1,4\n2,2,4,1\n4,1,,5\n", '"a", seems to hold values.*--row none'),
+        ("q1,q2,q3,q4\n1,3,1,4\n2,2,4,1\n", '"q1", seems to hold values'),
+        ("who,x,y,z\na,1,2,3 mg\nb,1,2,4 mg\n", '"3 mg" is not a number'),
         (LONG + "cy,tea,good\n", 'line 6, column "rating": "good" is not a number.*--missing'),
         ('T\n\nrow,col,value\n"a\nb",x,1\n\nc,x,inf\n', 'line 7, column "value": .*not finite'),
         (LONG + "cy,tea,1e999\n", "line 6.*not finite"),
@@ -222,33 +280,3 @@ def test_unreadable_paths(tmp_path):
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             read(tmp_path / name)
-
-
-@pytest.mark.parametrize(
-    ("line", "count", "message"),
-    [
-        ("x", file_bytes.MAX_LINE_BYTES + 1, "a line of more than"),
-        ("x,", file_bytes.MAX_COLUMNS + 1, "more than 200,000 columns"),
-        ("a,b,1\n", 4_000_000, "more than 20,000,000 bytes"),
-    ],
-)
-def test_limits(saved, monkeypatch, line, count, message):
-    monkeypatch.setattr(file_bytes, "MAX_FILE_BYTES", 20_000_000)
-    with pytest.raises(InputError, match=message):
-        read(saved(line * count))
-
-
-def test_short_lines_under_a_wide_header_are_refused_before_they_are_padded(saved):
-    header = ",".join(f"c{k}" for k in range(20_000))
-    with pytest.raises(InputError, match="line 2: 1 field"):
-        read(saved(f"user,{header}\n" + "a\n" * 100_000))
-
-
-@pytest.mark.parametrize("name", ["ml-100k", "filmtrust", "yahoo-music", "synthetic-netflix"])
-def test_public_data_reads_with_no_options(name):
-    path = Path(os.environ.get("ASKFILL_DATA", ""), name, "entries.csv.gz")
-    if not path.exists():
-        pytest.skip("needs the data sets in ASKFILL_DATA")
-    expected = pd.read_csv(path, dtype={"row": str, "col": str, "value": float})
-    found = read(path).to_frame()
-    pd.testing.assert_frame_equal(found, expected.drop(columns="split", errors="ignore"))

@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -16,6 +18,16 @@ PIVOT = LONG.pivot_table("rating", "user", "item", sort=False)
 LONG_FORMS = {
     "plain": LONG,
     "nullable": LONG.convert_dtypes(),
+    "Arrow types": LONG.convert_dtypes(dtype_backend="pyarrow"),
+    "Arrow": pa.table(LONG),
+    "Arrow dictionaries": pa.table(LONG.astype({"item": "category"})),
+    "polars": pl.from_pandas(LONG),
+    "lazy polars": pl.from_pandas(LONG).lazy().cast({"item": pl.Categorical}),
+    "dict of columns": LONG.to_dict("list"),
+    "dicts": LONG.to_dict("records"),
+    "tuples": LONG_CELLS,
+    "named tuples": list(LONG.itertuples()),
+    "several": [LONG[:1], pa.table(LONG[1:3]), read(LONG[3:])],
     "categorical": LONG.astype("category"),
     "objects": LONG.astype(object),
     "text values": LONG.astype({"rating": str}),
@@ -34,6 +46,9 @@ GRID_FORMS = {
     "masked": np.ma.array(np.nan_to_num(GRID, nan=np.inf), mask=np.isnan(GRID)),
     "frame": pd.DataFrame(GRID),
     "nullable frame": pd.DataFrame(GRID).convert_dtypes(),
+    "Arrow": pa.table(pd.DataFrame(GRID))
+    .to_pandas(types_mapper=pd.ArrowDtype)
+    .set_axis(range(3), axis=1),
     "frame of objects": pd.DataFrame(GRID).astype(object),
 }
 
@@ -41,6 +56,20 @@ GRID_FORMS = {
 @pytest.mark.parametrize("form", LONG_FORMS)
 def test_frames(triples, form):
     assert triples(read(LONG_FORMS[form])) == LONG_CELLS
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", "bool[pyarrow]", object, str, "category"])
+@pytest.mark.parametrize("copies", [1, 10])
+def test_true_and_false(dtype, copies):
+    frame = pd.concat([LONG.assign(rating=LONG["rating"] > 2)] * copies)
+    assert read(frame.astype({"rating": dtype})).values.tolist() == [0, 0, 1, 1] * copies
+
+
+def test_a_notebook_shows_the_summary_and_ids_as_text():
+    page = read(LONG.assign(item="<b>").rename(columns={"rating": "<i>"}))._repr_html_()
+    assert "2 users x 1 item" in page
+    assert "<td>&lt;b&gt;</td>" in page
+    assert "<i>" not in page
 
 
 @pytest.mark.parametrize("form", GRID_FORMS)
@@ -88,8 +117,9 @@ def test_times_are_carried_as_given():
 
 
 @pytest.mark.parametrize("form", ["coo", "csr", "csc", "dia", "lil", "dok"])
-def test_a_stored_zero_is_a_value(triples, form):
-    matrix = sparse.coo_matrix(([0.0, 2.0], ([0, 1], [0, 1])), shape=(2, 3))
+@pytest.mark.parametrize("width", [np.int32, np.int64])
+def test_a_stored_zero_is_a_value(triples, form, width):
+    matrix = sparse.coo_array(([0.0, 2.0], [np.arange(2, dtype=width)] * 2), shape=(2, 3))
     data = read(matrix.asformat(form))
     assert (data.shape, sorted(triples(data))) == ((2, 3), [(0, 0, 0), (1, 1, 2)])
 
@@ -121,7 +151,7 @@ def test_nothing_known_yet(source):
         (np.array([[1, -np.inf]]), 'the array, row "0", column "1": "-inf" is not finite'),
         (np.ones(3), r"shape \(3,\)"),
         (sparse.coo_array(([np.inf], ([4], [2]))), "row 4, column 2: .*not finite"),
-        (sparse.coo_array((1, 2**31)), "more than 2,147,483,647"),
+        (sparse.coo_array((1, 2**31)), "more than 100,000,000"),
         ([[1, 2]], "from a list"),
     ],
 )

@@ -3,24 +3,26 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from askfill.core.errors import InputError
-from askfill.data import write
+from askfill.data import write_text
 from askfill.data.cell_list import read_cells
 from askfill.data.read import read
 from askfill.data.write import check_output, write_table
+from tests.data.seeded import seeded
 
 FRAME = pd.DataFrame({"row": ["a,b", "c"], "col": [1, 2], "value": [0.1 + 0.2, np.nan]})
 CSV = 'row,col,value\n"a,b",1,0.30000000000000004\nc,2,\n'
 
 ids = st.text("ab07.e =+-@',;|\"\t\né#", min_size=1, max_size=5).filter(lambda s: s == s.strip())
-values = st.floats(allow_nan=False, allow_infinity=False)
-names = st.sampled_from(["t.csv", "t.tsv", "t.csv.gz"])
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
+# A workbook keeps 16 digits.
+values = st.floats(-1e300, 1e300).map(lambda value: float(f"{value:.15g}"))
+names = st.sampled_from(["t.csv", "t.tsv", "t.csv.gz", "t.parquet", "t.xlsx"])
 
 
 def test_formats(tmp_path, capsys):
@@ -33,7 +35,7 @@ def test_formats(tmp_path, capsys):
 
 
 def test_every_column_type_across_blocks(capsys, monkeypatch):
-    monkeypatch.setattr(write, "_CELLS_AT_ONCE", 5)
+    monkeypatch.setattr(write_text, "_CELLS_AT_ONCE", 5)
     frame = pd.DataFrame(
         {
             "single": np.array([0.1, np.nan, 2], dtype=np.float32),
@@ -82,13 +84,35 @@ def test_wide_tables_read_back(data, name, corner):
     np.testing.assert_array_equal(refilled, grid)
 
 
+def test_a_workbook_holds_ids_as_text(tmp_path):
+    labels = ["=1+1", "007", "2024-03-01", "http://a.b", "{=A1}", "a\x1bb", "_x0041_", 2**60 + 1]
+    write_table(pd.DataFrame({"row": labels, "col": 7, "value": 0.5}), tmp_path / "t.xlsx")
+    _, *lines = openpyxl.load_workbook(tmp_path / "t.xlsx").active.iter_rows()
+    assert {tuple(cell.data_type for cell in line) for line in lines} == {("s", "s", "n")}
+    assert read(tmp_path / "t.xlsx").row_ids.labels.tolist() == list(map(str, labels))
+
+
+def test_parquet_takes_parts_and_mixed_ids(tmp_path, triples):
+    parts = [
+        FRAME.assign(col=pd.Series(ids, dtype=object), value=1.0) for ids in ([1, "x"], [2, 3])
+    ]
+    write_table(parts, tmp_path / "t.parquet")
+    assert [col for _, col, _ in triples(read(tmp_path / "t.parquet"))] == ["1", "x", "2", "3"]
+
+
+def test_a_table_larger_than_a_sheet_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"1,048,576 rows.*\.parquet"):
+        write_table(pd.DataFrame({"value": np.zeros(2**20)}), tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     def interrupted(numbers):
         raise KeyboardInterrupt
 
     path = tmp_path / "t.csv"
     path.write_text("old")
-    monkeypatch.setattr(write, "_numerals", interrupted)
+    monkeypatch.setattr(write_text, "_numerals", interrupted)
     with pytest.raises(KeyboardInterrupt):
         write_table(FRAME, path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
@@ -107,7 +131,7 @@ def test_permissions_are_ordinary_or_those_of_the_replaced_file(tmp_path):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("t.xlsx", "format is unknown"),
+        ("t.xls", "format is unknown"),
         ("t.parquet.gz", "format is unknown"),
         ("nowhere/t.csv", "does not exist"),
         ("folder.csv", "is a folder"),

@@ -63,6 +63,8 @@ def fill(
 ) -> None:
     """Estimate the unmeasured cells, with intervals."""
     from askfill.api.model import check_fillable
+    from askfill.cli.filled_workbook import check_filled_workbook, write_filled_workbook
+    from askfill.data.write import is_workbook
 
     with command():
         check_share("level", level)
@@ -70,11 +72,16 @@ def fill(
             raise InputError("--wide gives every cell and --cells only some. Choose one.")
         options = fitting.given() | sides.given() | completing.given()
         observations = _with_values(_read(data, reading, output, [cells, *options.values()]))
+        as_workbook = cells is None and is_workbook(output)
         if cells is None:
             check_fillable(observations)
+        if as_workbook:
+            check_filled_workbook(observations, wide)
         model = askfill.fit(observations, method, **options)
         if cells:
             deliver([model.predict(cells, level=level)], output)
+        elif output and as_workbook:
+            write_filled_workbook(output, model, level, wide)
         elif wide:
             deliver([model.fill()], output, index=True)
         else:
@@ -89,7 +96,8 @@ def ask(
     fitting: Fitting,
     sides: Sides,
     data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="What is measured so far, if anything.")
+        list[Path] | None,
+        Argument(metavar="[DATA]...", help="What is measured so far, if anything."),
     ] = None,
     budget: Annotated[
         float | None,
@@ -101,12 +109,17 @@ def ask(
     output: Output = None,
     rows: Rows = None,
 ) -> None:
-    """Choose the cells to measure next."""
+    """Choose the cells to measure next.
+
+    The file that -o writes has an empty value column. Fill it in, and pass it beside the data.
+    """
+    from askfill.data.orders import order_sheet
+
     with command():
         options = asking.given() | fitting.given() | sides.given()
         observations = _read(data, reading, output, options.values())
         picks = askfill.ask(observations, budget, method, rows=_ids(rows, observations), **options)
-        deliver([picks], output)
+        deliver([order_sheet(picks, len(observations)) if output else picks], output)
 
 
 @app.command()
@@ -156,13 +169,13 @@ def run() -> None:
 
 
 def _read(
-    data: Path | None, reading: Reading, output: Path | None, other_inputs: Iterable[object]
+    data: list[Path] | None, reading: Reading, output: Path | None, other_inputs: Iterable[object]
 ) -> Observations:
     """Check the output's place, then read the data and say how it was understood."""
     from askfill.data.write import check_output
 
-    check_output(output, [data, *other_inputs])
-    if data is None:
+    check_output(output, [*(data or []), *other_inputs])
+    if not data:
         return askfill.Observations.empty()
     observations = askfill.read(data, **reading.given())
     log.info("%s: %s", observations.source, observations.describe())

@@ -10,11 +10,12 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 Data = Annotated[
-    Path, Argument(metavar="DATA", help="A long or wide table: CSV or TSV, maybe gzipped.")
+    list[Path],
+    Argument(metavar="DATA...", help="Long or wide tables: CSV, xlsx, Parquet; - for stdin."),
 ]
 Output = Annotated[
     Path | None,
-    Option("--output", "-o", metavar="FILE", help="Write here (.csv, .tsv, .gz), not to stdout."),
+    Option("--output", "-o", metavar="FILE", help="Write here: .csv, .tsv, .gz, .parquet, .xlsx."),
 ]
 Level = Annotated[float, Option(help="The chance that an interval holds a fresh measurement.")]
 Rows = Annotated[
@@ -57,6 +58,7 @@ class Reading(Group):
     ]
     missing: Annotated[list[str] | None, _option("CODE", "A value that means a gap. May repeat.")]
     dates: Annotated[str | None, _option("dmy|mdy|ymd", "The order in dates like 01/02/2024.")]
+    sheet: Annotated[str | None, _option("NAME", "A workbook's sheet, by name or number.")]
 
     def given(self) -> dict[str, Any]:
         return self._with_none_as_false("row", "time", "group", "id")
@@ -90,6 +92,14 @@ class Sides(Group):
 
 @dataclass
 class Completing(Group):
+    penalty: Annotated[float | None, _option("X", "gmc, grals, imc, lowems: shrinkage; chosen.")]
+    tau: Annotated[float | None, _option("X", "svt: the threshold on singular values.")]
+    delta: Annotated[float | None, _option("X", "svt: the step size.")]
+    epochs: Annotated[int | None, _option("N", "gcmc, nmc: the most passes over the data.")]
+    hidden: Annotated[int | None, _option("N", "gcmc, nmc: the width of the hidden layer.")]
+    dropout: Annotated[float | None, _option("X", "gcmc, nmc: the share of units dropped.")]
+    learning_rate: Annotated[float | None, _option("X", "gcmc, nmc: the step size.")]
+    device: Annotated[str | None, _option("cpu|cuda", "gcmc, nmc: where to train; cpu.")]
     link: Annotated[str | None, _option("logistic|probit", "lowems: from score to chance.")]
     bins: Annotated[int | None, _option("N", "lowems: how many periods time is cut into.")]
     kappa: Annotated[float | None, _option("X", "lowems: how fast the past fades; chosen.")]

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from askfill.core.arrays import Positions
@@ -16,6 +17,8 @@ Column: TypeAlias = Any
 FEW = 16
 """Up to this many cells, plain Python is quicker than a call to pandas or Arrow."""
 
+# A compiled loop repays its loading on this many texts, unless they have this many bytes.
+_MANY, _LONG = 2_000_000, 64
 # Unless told, pandas sizes its hash table for entries that never repeat, which is much slower.
 _USUAL_COUNT = 1 << 14
 
@@ -65,13 +68,18 @@ def factorized(column: Column) -> tuple[Positions, Column]:
             distinct = np.array(list(number_of), column.dtype if typed else object)
             return np.array([number_of[entry] for entry in entries], np.int32), distinct
     if (text := arrow_text(column)) is not None and not text.null_count:
+        if len(text) > _MANY and (longest := pc.max(pc.binary_length(text)).as_py()) < _LONG:
+            from askfill.data.numbering import numbered
+
+            codes, texts = numbered(text, longest)
+            return codes, object_column(texts)
         chunks = text.dictionary_encode().chunks
         codes = np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
         return codes, chunks[-1].dictionary.to_numpy(zero_copy_only=False)
-    codes, distinct = pd.factorize(column, size_hint=min(len(column), _USUAL_COUNT))
+    numbers, distinct = pd.factorize(column, size_hint=min(len(column), _USUAL_COUNT))
     if isinstance(distinct, pd.Categorical):
         distinct = column_of(distinct.categories.take(distinct.codes))
-    return codes.astype(np.int32), distinct
+    return numbers.astype(np.int32), distinct
 
 
 def spread(per_code: NDArray[Any], codes: Positions, missing: object) -> NDArray[Any]:

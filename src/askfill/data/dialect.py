@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from askfill.data.numerals import is_number, is_value
-from askfill.data.roles import role_of
+from askfill.data.roles import names_ids, role_of
 
 HEAD_LINES = 100
 DOUBLE_COLON = "\x1f"
@@ -83,12 +83,21 @@ def without_title(head: Sequence[Record]) -> Sequence[Record]:
     # Numbers right under a line of names: that line is a header with too few of them.
     if start and len(head[start - 1].filled) > 2 and any(map(is_number, head[start].fields)):
         start -= head[start - 1].line + 1 == head[start].line
+    while start and _is_line_with_gaps(head[start - 1], head[start]):
+        start -= 1
     return head[start:]
 
 
 def is_summary(text: str) -> bool:
     """Whether a text is what stands beside a sheet's totals or averages."""
     return _SUMMARY.fullmatch(text.strip()) is not None
+
+
+def _is_line_with_gaps(record: Record, below: Record) -> bool:
+    """Whether a short record is the first line of a table without a header, and not its title."""
+    alike = record.line + 1 == below.line and len(record.fields) == len(below.fields)
+    is_data = any(map(is_number, below.fields[1:])) and not names_ids(below.fields[0].strip())
+    return alike and is_data and len(record.filled) > 1
 
 
 def _is_all_values(record: Record) -> bool:

@@ -12,12 +12,14 @@ from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
 from askfill.data.columns import entries_of, factorized, object_column, spread
 from askfill.data.ids import Ids, as_seen
+from askfill.data.limits import check_cells
+from askfill.data.matrices import Matrix
 from askfill.data.memory import FrameTable, array_table
 from askfill.data.numerals import is_fraction, is_gap, is_number, is_value
 from askfill.data.roles import is_unnamed, names_ids, role_of
 from askfill.data.row_ids import find_id_column, holds_words, later_id_column
 from askfill.data.sheet import Sheet, as_text
-from askfill.data.sources import open_table
+from askfill.data.sources import open_source
 from askfill.data.table import Table
 from askfill.data.totals import without_totals
 from askfill.data.wording import listed, quoted
@@ -54,7 +56,7 @@ def read_features(source: Any) -> Features:
     ----------
     source
         A file or a frame, with the ids in the first column or the frame's
-        index; a 2-D NumPy array, whose ids are its positions; or `Features`.
+        index; a matrix, whose ids are its positions; or `Features`.
 
     Examples
     --------
@@ -100,11 +102,11 @@ def _load(source: Any) -> tuple[Table, int]:
     """The table, and its column of ids."""
     if isinstance(source, pd.Series):
         source = source.to_frame().rename_axis(str(source.index.name or _INDEX))
-    table = open_table(source, "the frame")
+    table = open_source(source, "the frame")
     if isinstance(table, Sheet):
         return _load_sheet(table)
-    if table is None and isinstance(source, np.ndarray):
-        return _with_index(array_table(source)), 0
+    if isinstance(table, Matrix):
+        return _with_index(array_table(_dense(table))), 0
     if not isinstance(table, FrameTable):
         raise InputError(
             f"Cannot read features from a {type(source).__name__}. "
@@ -117,6 +119,14 @@ def _load(source: Any) -> tuple[Table, int]:
         whole = table.columns[0].dtype.kind in "iu"
         id_column = 0 if whole and len(table.codes(0)[1]) == len(table) else None
     return (_with_index(table), 0) if id_column is None else (table, _id_column(table, id_column))
+
+
+def _dense(matrix: Matrix) -> Matrix:
+    """What a sparse matrix of features does not store is 0, as after one-hot encoding."""
+    if not matrix.is_sparse:
+        return matrix
+    check_cells(matrix.source, matrix.cells.shape[0], matrix.cells.shape[-1])
+    return Matrix(matrix.source, matrix.cells.toarray())
 
 
 def _with_index(table: FrameTable) -> Table:

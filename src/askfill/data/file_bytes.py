@@ -1,58 +1,103 @@
-"""A text file's bytes, within the limits on its size."""
+"""A file's bytes, unpacked and within the limits on their size."""
 
-import codecs
+import bz2
 import gzip
+import io
+import lzma
+import mmap
+import re
+import sys
+import zipfile
 import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from askfill.core.errors import InputError
+from askfill.data.limits import check_bytes, check_line
+from askfill.data.wording import listed
 
-MAX_FILE_BYTES = 2_000_000_000
-MAX_LINE_BYTES = 16_000_000
-MAX_COLUMNS = 200_000
+Content: TypeAlias = bytes | mmap.mmap
+"""A large file is mapped, since copying it would take a sixth of the time to read it."""
 
-_RESAVE = 'Save it as UTF-8 text ("CSV UTF-8" in a spreadsheet).'
+ZIP, OLD_EXCEL, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+_STARTS = {"gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d1AY&SY", "xz": rb"\xfd7zXZ", "zip": ZIP}
+_OPENERS: dict[str, Callable[[Any], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
+_BLOCK_BYTES = 1 << 20
+_MOST_COPIED = 1 << 24
+_MOST_UNMEASURED = 1 << 27
 
 
-def utf8_bytes(path: Path) -> bytes:
-    """The content of a plain or gzipped UTF-8 file, without its byte-order mark."""
+def file_bytes(source: str, path: Path | None) -> Content:
+    """The content of a file, or of standard input, taken out of gzip, bzip2, xz or a zip of one."""
+    data: Content
     try:
-        data = _content(path).removeprefix(codecs.BOM_UTF8)
-        data.decode("utf-8")
+        if path is None:
+            data = b"".join(_blocks(source, sys.stdin.buffer))
+        else:
+            with path.open("rb") as file:
+                check_bytes(source, size := path.stat().st_size)
+                if size > _MOST_COPIED:
+                    data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                else:
+                    data = b"".join(_blocks(source, file))
     except FileNotFoundError:
-        raise InputError(f"{path} does not exist. Check the name and the folder.") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path} is not a complete gzip file. Compress it again.") from None
+        raise InputError(f"{source} does not exist. Check the name and the folder.") from None
     except OSError as error:
+        problem = f"cannot be read: {error.strerror}. Name a readable file"
+        raise InputError(f"{source} {problem}.") from None
+    packing = next((name for name, start in _STARTS.items() if re.match(start, data)), None)
+    if packing is None:
+        return data
+    try:
+        if packing == "zip":
+            return _only_member(source, bytes(data))
+        return _unpacked(source, lambda: _OPENERS[packing](io.BytesIO(data)))
+    except UNPACKING_ERRORS:
         raise InputError(
-            f"{path} cannot be read: {error.strerror}. Name a readable file."
+            f"{source} is not a complete {packing} file, or is locked. Save or compress it again."
         ) from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: this is not UTF-8 text. {_RESAVE}") from None
-    if not data.strip(b" \t\r\n,;|"):
-        raise InputError(f"{path} is empty. It needs a header and at least one line under it.")
-    return data
 
 
-def _content(path: Path) -> bytes:
-    blocks, size, line_length = [], 0, 0
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        while block := file.read(1 << 20):
+def _only_member(source: str, data: bytes) -> bytes:
+    """The one file in a zip archive. A workbook, which is such an archive too, stays whole."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    names = archive.namelist()
+    if "[Content_Types].xml" in names or "mimetype" in names:
+        return data
+    # macOS adds hidden files of its own.
+    names = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+    if len(names) != 1:
+        raise InputError(f"{source} holds the files {listed(names)}. Unpack it, and name one.")
+    check_bytes(source, archive.getinfo(names[0]).file_size)
+    return _unpacked(source, partial(archive.open, names[0]))
+
+
+def _unpacked(source: str, opened: Callable[[], Any]) -> bytes:
+    """Large content is measured before it is kept, so that a refusal takes little memory."""
+    blocks, size = [], 0
+    with opened() as file:
+        for block in _blocks(source, file):
             size += len(block)
-            line_end = max(block.rfind(b"\n"), block.rfind(b"\r"))
-            line_length = line_length + len(block) if line_end < 0 else len(block) - line_end
-            if b"\0" in block:
-                raise InputError(f"{path} is binary or UTF-16, not UTF-8 text. {_RESAVE}")
-            if line_length > MAX_LINE_BYTES:
-                raise InputError(
-                    f"{path} has a line of more than {MAX_LINE_BYTES:,} bytes. "
-                    "Save it as a long table."
-                )
-            if size > MAX_FILE_BYTES:
-                raise InputError(
-                    f"{path} holds more than {MAX_FILE_BYTES:,} bytes of text. "
-                    "Remove unused columns, or pass a frame to the library."
-                )
-            blocks.append(block)
-    return b"".join(blocks)
+            if size <= _MOST_UNMEASURED:
+                blocks.append(block)
+    if size <= _MOST_UNMEASURED:
+        return b"".join(blocks)
+    with opened() as file:
+        return bytes(file.read())
+
+
+def _blocks(source: str, file: Any) -> Iterator[bytes]:
+    size, line_length, is_text = 0, 0, True
+    while block := file.read(_BLOCK_BYTES):
+        if not size:
+            is_text = not block.startswith((ZIP, OLD_EXCEL, PARQUET))
+        size += len(block)
+        check_bytes(source, size)
+        line_end = block.rfind(b"\n") if b"\n" in block else block.rfind(b"\r")
+        line_length = line_length + len(block) if line_end < 0 else len(block) - line_end
+        check_line(source, line_length * is_text)
+        yield block

@@ -11,9 +11,11 @@ from scipy import sparse
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import keys_of
 from askfill.core.errors import InputError
-from askfill.data.graph_edges import WEIGHT_REMEDY, read_edges
+from askfill.data.graph_edges import WEIGHT_REMEDY, ends_in_index, read_edges
 from askfill.data.ids import Ids
+from askfill.data.matrices import Matrix
 from askfill.data.memory import array_table
+from askfill.data.sources import open_source
 from askfill.data.wording import counted
 
 log = logging.getLogger(__name__)
@@ -63,11 +65,10 @@ def read_graph(source: Any) -> Graph:
     """
     if isinstance(source, Graph):
         return source
-    if isinstance(source, np.ndarray) and source.dtype.names:
-        source = pd.DataFrame(source)
-    if isinstance(source, np.ndarray) or sparse.issparse(source):
-        return _read_matrix(source)
-    ids, sources, targets, weights, name = read_edges(source)
+    opened = open_source(source, "the frame", ends_in_index(source))
+    if isinstance(opened, Matrix):
+        return _read_matrix(opened)
+    ids, sources, targets, weights, name = read_edges(source if opened is None else opened)
     arcs = _arcs(len(ids), sources, targets, weights)
     adjacency = _symmetric(arcs)
     # A table may give every edge once or every edge twice; anything between is directed.
@@ -105,8 +106,8 @@ def _symmetric(arcs: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(arcs.maximum(arcs.T))
 
 
-def _read_matrix(matrix: Any) -> Graph:
-    name = "the sparse matrix" if sparse.issparse(matrix) else "the array"
+def _read_matrix(opened: Matrix) -> Graph:
+    name, matrix = opened
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"{name} has shape {matrix.shape}, but a graph's matrix is square. "
@@ -114,7 +115,7 @@ def _read_matrix(matrix: Any) -> Graph:
         )
     size = matrix.shape[0]
     if isinstance(matrix, np.ndarray):
-        matrix = array_table(matrix).numbers(range(size))
+        matrix = array_table(opened).numbers(range(size))
     elif matrix.dtype.kind == "c":
         raise InputError(f"{name} holds complex numbers. Give real weights.")
     entries = sparse.csr_array(matrix.astype(np.float64) if size else (0, 0)).tocoo()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from askfill.core.arrays import Floats, Positions
 from askfill.core.errors import InputError
@@ -15,7 +16,6 @@ from askfill.data.memory import FrameTable, lines_table
 from askfill.data.numerals import is_number, is_value
 from askfill.data.roles import role_of, simplified
 from askfill.data.sheet import Sheet
-from askfill.data.sources import open_table
 from askfill.data.table import Table
 from askfill.data.wording import listed, quoted
 
@@ -45,7 +45,7 @@ class Edges(NamedTuple):
 
 
 def read_edges(source: Any) -> Edges:
-    """Read a file, a frame or a list of `source, target[, weight]`."""
+    """Read a table or a list of `source, target[, weight]`."""
     table = _opened(source)
     ends, weight = _columns(table)
     (source_ids, sources), (target_ids, targets) = map(table.ids, ends)
@@ -55,14 +55,17 @@ def read_edges(source: Any) -> Edges:
     return Edges(ids, source_places[sources], target_places[targets], weights, table.source)
 
 
+def ends_in_index(source: Any) -> list[str]:
+    """The levels of a frame's index that hold an edge's ends."""
+    levels = map(str, source.index.names) if isinstance(source, pd.DataFrame | pd.Series) else []
+    return [name for name in levels if _role(name) in ("source", "target")]
+
+
 def _opened(source: Any) -> Table:
-    levels = map(str, getattr(getattr(source, "index", None), "names", ()))
-    ends = [name for name in levels if _role(name) in ("source", "target")]
-    table = open_table(source, "the frame", ends)
-    if isinstance(table, Sheet):
-        return _with_header(table).checked("edge")
-    if table is not None:
-        return table if table.headers or len(table) else _opened([])
+    if isinstance(source, Sheet):
+        return _with_header(source).checked("edge")
+    if isinstance(source, Table):
+        return source if source.headers or len(source) else _opened([])
     remedy = "Pass a path, a frame, a square matrix, or a list of (source, target[, weight])"
     if not isinstance(source, Iterable) or isinstance(source, Mapping):
         raise InputError(f"Cannot read a graph from a {type(source).__name__}. {remedy}.")

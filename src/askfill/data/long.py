@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from askfill.core.arrays import Positions
+from askfill.core.arrays import Doubles, Ints, Positions
 from askfill.core.cells import keys_of
 from askfill.core.errors import InputError
 from askfill.data.assignment import HOLDS, RoleError, Roles, assign_roles, named_columns
@@ -19,11 +24,13 @@ from askfill.data.repeats import counted_once, first_shared_id, refuse_unexplain
 from askfill.data.roles import is_vague, role_of
 from askfill.data.sheet import Sheet
 from askfill.data.table import Table
+from askfill.data.times import Clock
 from askfill.data.totals import without_totals
 from askfill.data.wording import listed, option
 
 _NEEDED = ("row", "col", "value")
 _OPTIONAL = ("time", "group", "id")
+_LINES_WORTH_THREADS = 100_000
 _REASONS = ("repeat", "time")
 _EXPLAINED = (*_REASONS, "cost", "aside", "id", "group")
 
@@ -33,15 +40,15 @@ def read_long(table: Table, reading: Reading) -> Observations:
     roles = _roles(table, reading)
     if isinstance(table, Sheet):
         table = without_totals(table.checked("line"), roles["row"] + roles["col"])
-    (row_ids, rows), (col_ids, cols) = table.ids(*roles["row"]), table.ids(*roles["col"])
-    values = table.numbers(roles["value"], reading.gaps).ravel()
+    (values, measured, times, clock), (row_ids, rows), (col_ids, cols) = _side_by_side(
+        len(table),
+        lambda: _measurements(table, roles, reading),
+        lambda: table.ids(*roles["row"]),
+        lambda: table.ids(*roles["col"]),
+    )
     grouping = grouping_in(table, col_ids, cols, roles["group"][0]) if "group" in roles else None
-    if (gaps := np.isnan(values)).any():
-        (lines,) = (~gaps).nonzero()
-        table, rows, cols, values = table.take(lines), rows[lines], cols[lines], values[lines]
-    times, clock = None, None
-    if "time" in roles:
-        times, clock = table.times(roles["time"], reading.clock, reading.dates)
+    if measured is not None:
+        table, rows, cols = table.take(measured), rows[measured], cols[measured]
     answer_ids = _answer_ids(table, roles, "id" in reading.names, rows, cols)
 
     used = {k for role, columns in roles.items() if role != "ignore" for k in columns}
@@ -68,6 +75,27 @@ def read_long(table: Table, reading: Reading) -> Observations:
         places=table.places,
     )
     return counted_once(data)
+
+
+def _side_by_side(lines: int, *jobs: Callable[[], Any]) -> list[Any]:
+    if lines < _LINES_WORTH_THREADS:
+        return [job() for job in jobs]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(operator.call, jobs))
+
+
+def _measurements(
+    table: Table, roles: Roles, reading: Reading
+) -> tuple[Doubles, Ints | None, Doubles | None, Clock | None]:
+    """The values, the lines that have one (None for all), their times, and the clock of those."""
+    values, measured = table.numbers(roles["value"], reading.gaps).ravel(), None
+    if (gaps := np.isnan(values)).any():
+        measured = np.flatnonzero(~gaps)
+        values = values[measured]
+    if "time" not in roles:
+        return values, measured, None, None
+    table = table if measured is None else table.take(measured)
+    return values, measured, *table.times(roles["time"], reading.clock, reading.dates)
 
 
 def _roles(table: Table, reading: Reading) -> Roles:

@@ -1,6 +1,6 @@
 """Matrices, whose ids are their positions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,17 +13,28 @@ from askfill.data.values import Gaps, values_of
 from askfill.data.wording import quoted
 
 
-def stored_values(matrix: Any, source: str, gaps: Gaps) -> tuple[Positions, Positions, Doubles]:
+class Matrix(NamedTuple):
+    """A NumPy array or a SciPy sparse matrix, and what messages call it."""
+
+    source: str
+    cells: Any
+
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.cells, np.ndarray)
+
+
+def stored_values(matrix: Matrix, gaps: Gaps) -> tuple[Positions, Positions, Doubles]:
     """The rows, columns and values that a sparse matrix stores, zeros and duplicates included."""
-    check_shape(source, matrix.shape)
-    rows, cols, stored = _entries(matrix)
+    check_shape(matrix.source, matrix.cells.shape)
+    rows, cols, stored = _entries(matrix.cells)
     try:
         values = values_of([stored], gaps).numbers[0]
     except CellError as error:
         k = error.position
         raise InputError(
-            f"{source}, row {rows[k]}, column {cols[k]}: {quoted(stored[k])} {error.reason}. "
-            "Correct it."
+            f"{matrix.source}, row {rows[k]}, column {cols[k]}: "
+            f"{quoted(stored[k])} {error.reason}. Correct it."
         ) from None
     measured = ~np.isnan(values)
     return rows[measured].astype(np.int32), cols[measured].astype(np.int32), values[measured]

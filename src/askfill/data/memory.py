@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from askfill.core.errors import InputError
 from askfill.data.columns import FEW, Column, column_of, object_column
 from askfill.data.ids import Labels, as_labels
-from askfill.data.matrices import check_shape
+from askfill.data.matrices import Matrix, check_shape
 from askfill.data.places import Places
 from askfill.data.roles import role_of
 from askfill.data.table import Table
@@ -70,14 +69,15 @@ def frame_table(frame: pd.DataFrame, source: str, names: Collection[str] = ()) -
     return FrameTable(source, headers, columns, places, index=frame.index, labels=frame.columns)
 
 
-def array_table(array: NDArray[Any]) -> FrameTable:
+def array_table(matrix: Matrix) -> FrameTable:
     """A 2-D array, with its masked cells as gaps."""
-    check_shape("the array", array.shape)
+    source, array = matrix
+    check_shape(source, array.shape)
     cells = np.asarray(array)
     if np.ma.is_masked(array):
         cells = cells if cells.dtype.kind in "biuf" else cells.astype(object)
         cells = np.where(np.ma.getmaskarray(array), np.nan, cells)
-    return frame_table(pd.DataFrame(cells, copy=False), "the array")
+    return frame_table(pd.DataFrame(cells, copy=False), source)
 
 
 def lines_table(

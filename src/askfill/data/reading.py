@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from askfill.core.checks import check_choice
@@ -23,7 +23,7 @@ class Reading:
     Attributes
     ----------
     names
-        The headers that the caller gave, by role. None at all switches a role off.
+        The headers that the caller gave, by role. An empty list switches a role off.
     known, clock
         The headers and the clock of an earlier table, which go before the usual ones.
     """
@@ -33,12 +33,13 @@ class Reading:
     header: bool | None = None
     gaps: Gaps = ()
     dates: str | None = None
+    sheet: str | None = None
     known: Names = field(default_factory=dict)
     clock: Clock | None = None
 
     @classmethod
     def of(
-        cls, names: dict[str, Any], layout: Any, header: Any, missing: Any, dates: Any
+        cls, names: dict[str, Any], layout: Any, header: Any, missing: Any, dates: Any, sheet: Any
     ) -> Reading:
         """Check the options. A name is a header, a list of them, False, or None if not given."""
         if layout not in (None, "long", "wide"):
@@ -48,11 +49,7 @@ class Reading:
         if dates is not None:
             check_choice("order of dates", dates, ORDERS)
         given = {role: _texts(name) for role, name in names.items() if name is not None}
-        return cls(given, layout, header, _texts(missing), dates)
-
-    def after(self, like: Observations) -> Reading:
-        """These options for a table that adds to an earlier one."""
-        return replace(self, known=known_names(like), clock=like.clock)
+        return cls(given, layout, header, _texts(missing), dates, next(iter(_texts(sheet)), None))
 
 
 def known_names(like: Observations) -> Names:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from askfill.data.columns import Column, arrow_text, entries_of, factorized, obj
 from askfill.data.dialect import Record
 from askfill.data.formulas import unguarded
 from askfill.data.ids import as_seen
+from askfill.data.numerals import is_value
 from askfill.data.table import Table
 from askfill.data.wording import counted
 
@@ -39,17 +41,23 @@ class Sheet(Table):
     @classmethod
     def of(cls, whole: Table, head: Sequence[Record]) -> Sheet:
         """The table under the first line of `whole`."""
+        whole, head = _without_margin(whole, head)
         body = _without_blank_lines(whole.take(slice(1, None)))
         headers = [_cleaned(name) for name in head[0].fields[: head[0].reach]]
         return cls(**vars(replace(body, headers=headers)), head=head, whole=whole)
 
+    @cached_property
+    def width(self) -> int:
+        """The number of columns up to the last that is not blank."""
+        width, least = len(self.columns), max(record.reach for record in self.head)
+        while width > least and _is_blank(self.columns[width - 1]).all():
+            width -= 1
+        return width
+
     def without_header(self, *, blank_lines: bool = False) -> Sheet:
         """The same table with its first line as data, and its columns named 1, 2 and so on."""
         body = self.whole if blank_lines else _without_blank_lines(self.whole)
-        width = max(record.reach for record in self.head)
-        while not all(_is_blank(cells).all() for cells in body.columns[width:]):
-            width += 1
-        headers = [str(k + 1) for k in range(width)]
+        headers = [str(k + 1) for k in range(self.width)]
         return replace(
             self, headers=headers, columns=body.columns, places=body.places, has_header=False
         )
@@ -70,9 +78,9 @@ class Sheet(Table):
             raise InputError(
                 f"{self.source} has a header but no {noun}s. Add some lines under the header."
             )
-        for k in range(len(self.columns) - 1, len(self.headers) - 1, -1):
-            if not (blank := _is_blank(self.columns[k])).all():
-                raise ragged(self.places[int(blank.argmin())], k + 1, len(self.headers))
+        if self.width > len(self.headers):
+            line = int(_is_blank(self.columns[self.width - 1]).argmin())
+            raise ragged(self.places[line], self.width, len(self.headers))
         return self
 
     def codes(self, column: int) -> tuple[Positions, Column]:
@@ -80,9 +88,9 @@ class Sheet(Table):
         if column not in self._codes:
             codes, distinct = factorized(self.columns[column])
             given = entries_of(distinct)
-            cleaned = [_cleaned(as_text(entry)) for entry in given]
-            seen = [as_seen(text) or None for text in cleaned]
-            if seen != given:
+            if not all(map(_is_clean, given)):
+                cleaned = [_cleaned(as_text(entry)) for entry in given]
+                seen = [as_seen(text) or None for text in cleaned]
                 merged, _ = factorized(object_column(seen))
                 found, firsts = np.unique(merged, return_index=True)
                 codes = spread(merged, codes, -1)
@@ -117,6 +125,12 @@ def _cleaned(text: str) -> str:
     return unguarded(text.strip())
 
 
+def _is_clean(entry: Any) -> bool:
+    return (
+        type(entry) is str and entry.isascii() and entry == entry.strip() and entry[:1] not in "'"
+    )
+
+
 def _is_blank(cells: Column) -> Flags:
     if (text := arrow_text(cells)) is None:
         return np.array([isinstance(cell, str) and not cell.strip() for cell in cells], bool)
@@ -124,6 +138,18 @@ def _is_blank(cells: Column) -> Flags:
     if not pc.any(pc.less(text, "!")).as_py():
         return np.zeros(len(text), bool)
     return np.asarray(pc.equal(pc.ascii_trim_whitespace(text), ""))
+
+
+def _without_margin(whole: Table, head: Sequence[Record]) -> tuple[Table, Sequence[Record]]:
+    """Drop the empty columns to the left, unless they could be gaps in a bare grid."""
+    margin = 0
+    if not all(map(is_value, head[0].fields)):
+        while not head[0].fields[margin].strip() and _is_blank(whole.columns[margin]).all():
+            margin += 1
+    if not margin:
+        return whole, head
+    head = [Record(record.line, record.fields[margin:]) for record in head]
+    return replace(whole, columns=whole.columns[margin:]), head
 
 
 def _without_blank_lines(table: Table) -> Table:

@@ -1,39 +1,36 @@
-"""Opens whatever holds a table: a path, a frame or an array."""
+"""Opens whatever holds a table: a file, a frame or a matrix."""
 
-import os
 from collections.abc import Collection, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from askfill.core.errors import InputError
-from askfill.data.file_bytes import utf8_bytes
+from askfill.data.files import is_file, open_file
+from askfill.data.matrices import Matrix
 from askfill.data.memory import as_frame, frame_table
 from askfill.data.table import Table
-from askfill.data.text_file import open_text
 
 
-def is_file(source: Any) -> bool:
-    """Whether a source is a path."""
-    return isinstance(source, str | os.PathLike)
-
-
-def open_table(source: Any, name: str, names: Collection[str] = ()) -> Table | None:
-    """The table in a file, a frame or a dict of columns; None for any other source.
+def open_source(source: Any, name: str, names: Collection[str] = ()) -> Table | Matrix | None:
+    """What a file, a frame, a dict of columns or a matrix holds; None for any other source.
 
     Parameters
     ----------
     name
-        What messages call a table in memory.
+        What messages call a frame.
     names
         Headers to look for in a frame's index as well.
     """
+    if isinstance(source, Table | Matrix):
+        return source
     if is_file(source):
-        path = Path(source).expanduser()
-        data = utf8_bytes(path).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        return open_text(str(path), data.rstrip(b"\n") + b"\n", [])
+        return open_file(source)
+    if isinstance(source, np.ndarray) and not source.dtype.names:
+        return Matrix("the array", source)
+    if hasattr(type(source), "tocoo"):
+        return Matrix("the sparse matrix", source)
     if isinstance(source, Mapping) and any(map(_is_column, source.values())):
         try:
             source = pd.DataFrame(dict(source))
@@ -41,6 +38,14 @@ def open_table(source: Any, name: str, names: Collection[str] = ()) -> Table | N
             raise InputError(f"{name}: {error}. Give every column one entry per line.") from None
     frame = as_frame(source)
     return None if frame is None else frame_table(frame, name, names)
+
+
+def open_table(source: Any, name: str, names: Collection[str] = ()) -> Table | None:
+    """Like `open_source`, for a table with ids in it. An array is left to be read as lines."""
+    opened = open_source(source, name, names)
+    if isinstance(opened, Matrix) and not isinstance(source, np.ndarray):
+        raise InputError(f"{opened.source} is a matrix. Give a table with a line for each entry.")
+    return None if isinstance(opened, Matrix) else opened
 
 
 def _is_column(entry: object) -> bool:

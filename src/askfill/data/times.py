@@ -125,14 +125,16 @@ def _starts_with_a_number(column: Column) -> bool:
 def _from_numbers(numbers: Doubles, clock: Clock | None) -> tuple[Doubles, Clock | None]:
     if clock and not clock.dated:
         return numbers, clock
-    known = numbers[~np.isnan(numbers)]
+    known = numbers[~blank] if (blank := np.isnan(numbers)).any() else numbers
     if not len(known):
         return numbers, clock
     least, most = float(known.min()), float(known.max())
     for scale, form in _COMPACT_DATES.items():
         if 19e6 * scale < least and most < 21e6 * scale and (known == np.rint(known)).all():
             with suppress(ValueError):
-                dates = pd.to_datetime(pd.Series(numbers, dtype="Int64"), format=form)
+                dates = pd.to_datetime(
+                    pd.Series(numbers, dtype="Int64").astype("string"), format=form
+                )
                 return _from_datetimes(dates.array, clock, Clock(True))
     typical = float(np.median(known[:: len(known) // 999 + 1])) if least < most else least
     ticks = next((t for t in _TICKS.values() if _EARLIEST * t <= typical < _LATEST * t), None)
@@ -140,11 +142,12 @@ def _from_numbers(numbers: Doubles, clock: Clock | None) -> tuple[Doubles, Clock
         return numbers, Clock()
     if ticks is None and clock and not clock.ticks:
         reason = "is a plain number, but the earlier times are dates. Give a date"
-        raise CellError(int(np.isnan(numbers).argmin()), reason)
+        raise CellError(int(blank.argmin()), reason)
     clock = clock or Clock(True, ticks)
     if ticks and not _EARLIEST * ticks <= least <= most < _LATEST * ticks:
         return numbers / 1000.0 ** np.searchsorted(_UNIT_EDGES, numbers), clock
-    return numbers / (ticks or clock.ticks or 1), clock
+    ticks = ticks or clock.ticks or 1
+    return numbers if ticks == 1 else numbers / ticks, clock
 
 
 def _from_datetimes(dates: Any, clock: Clock | None, new: Clock) -> tuple[Doubles, Clock | None]:

@@ -41,6 +41,12 @@ def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = F
     codes = numeric_codes(gaps)
     if isinstance(columns, np.ndarray) and columns.dtype.kind in "biuf":
         return Values(_finite(_typed(columns, codes)))
+    if len(columns) == 1 and len(columns[0]):
+        is_typed = columns[0].dtype.kind in "biuf"
+        read = (
+            Values(_typed(columns[0], codes)) if is_typed else _written(columns, gaps, expect_comma)
+        )
+        return Values(_finite(read.numbers)[None], read.percentages)
     grid = np.empty((len(columns), len(columns[0]) if len(columns) else 0))
     written = [k for k, column in enumerate(columns) if column.dtype.kind not in "biuf"]
     for k, column in enumerate(columns):
@@ -68,9 +74,13 @@ def _typed(column: Column, codes: Sequence[float]) -> Doubles:
     single = column.dtype.kind == "f" and column.dtype.itemsize == 4
     if not isinstance(column, np.ndarray):
         column = column.to_numpy(np.float64, na_value=np.nan)
-    numbers = np.array(column, np.float64)
+    codes = [float(np.float32(code)) for code in codes] if single else codes
+    return _without(codes, np.array(column, np.float64))
+
+
+def _without(codes: Sequence[float], numbers: Doubles) -> Doubles:
     for code in codes:
-        numbers[numbers == (float(np.float32(code)) if single else code)] = np.nan
+        numbers[numbers == code] = np.nan
     return numbers
 
 
@@ -80,7 +90,7 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
     if len(columns[0]) * len(columns) > FEW and all(text is not None for text in texts):
         text = pa.chunked_array([c.cast(texts[0].type) for text in texts for c in text.chunks])
         if (numbers := _cast(text, gaps, expect_comma)) is not None:
-            return Values(_typed(numbers, codes) if codes else numbers)
+            return Values(_without(codes, numbers))
         cells: Column = pd.arrays.ArrowExtensionArray(text)
     else:
         cells = np.concatenate([np.asarray(column, object) for column in columns])
@@ -100,15 +110,24 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
 def _cast(text: Any, gaps: Gaps, expect_comma: bool) -> Doubles | None:
     """Arrow's quick reading of plain numerals; None if there is anything else."""
     with suppress(pa.ArrowInvalid):
-        text.slice(0, 100).cast(pa.float64())
-        return np.asarray(text.cast(pa.float64()))
+        return _doubles(text)
     text = pc.ascii_trim_whitespace(text)
     text = pc.if_else(pc.is_in(text, pa.array([*_GAP_SPELLINGS, *gaps], text.type)), None, text)
     if expect_comma and not pc.any(pc.match_substring(text, ".")).as_py():
         text = pc.replace_substring(text, ",", ".")
     with suppress(pa.ArrowInvalid):
-        return np.asarray(text.cast(pa.float64()))
+        return _doubles(text)
     return None
+
+
+def _doubles(text: Any) -> Doubles:
+    numbers, start = np.empty(len(text)), 0
+    for chunk in text.chunks:
+        numbers[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(
+            zero_copy_only=False
+        )
+        start += len(chunk)
+    return numbers
 
 
 def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> Values:
@@ -116,7 +135,7 @@ def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> Values:
     numbers = parse_numbers(texts, gaps, expect_comma=expect_comma)
     typed = [k for k, entry in enumerate(entries) if isinstance(entry, _NUMBERS)]
     numbers[typed] = [float(entries[k]) for k in typed]
-    numbers = _typed(numbers, numeric_codes(gaps))
+    numbers = _without(numeric_codes(gaps), numbers)
     known = ~np.isnan(numbers)
     words = known & np.array([is_verdict(text) for text in texts], bool)
     _refuse_mix(

@@ -108,9 +108,10 @@ def _holds_only_words(table: Table, column: int, reading: Reading) -> bool:
 
 
 def _starts_with_counts(grid: Doubles) -> bool:
-    if len(grid) < _ENOUGH_TO_TELL or grid.shape[1] < 2:
+    counted = grid[~np.isnan(grid[:, :1]).all(axis=1)]  # a count may equal the code for a gap
+    if len(counted) < _ENOUGH_TO_TELL or grid.shape[1] < 2:
         return False
-    return bool((grid[:, 0] == np.count_nonzero(~np.isnan(grid[:, 1:]), axis=1)).all())
+    return bool((counted[:, 0] == np.count_nonzero(~np.isnan(counted[:, 1:]), axis=1)).all())
 
 
 def _row_ids(table: Table, id_columns: list[int]) -> tuple[Ids, str]:

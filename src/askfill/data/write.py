@@ -1,27 +1,26 @@
-"""Writes tables as delimited text that askfill and spreadsheets read back."""
+"""Writes a table in the format that its file's name asks for."""
 
 import gzip
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import BinaryIO, TypeAlias
 
 import numpy as np
-import orjson
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
 
 from askfill.core.errors import InputError
-from askfill.data.formulas import guarded
-from askfill.data.ids import as_labels, encode
+from askfill.data.files import is_file, path_and_sheet
+from askfill.data.ids import spelled
+from askfill.data.write_text import text_blocks
+from askfill.data.write_workbook import Page, write_workbook
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t", ".gz": ","}
-_NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
-_CELLS_AT_ONCE = 200_000
+_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".gz")
 
 
 def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
@@ -32,7 +31,7 @@ def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
     if path is None:
         return
     path = Path(path).expanduser()
-    _separator(path)
+    _ending(path)
     folder = path.resolve().parent
     if not folder.is_dir():
         raise InputError(
@@ -42,22 +41,28 @@ def check_output(path: PathLike | None, inputs: Iterable[object] = ()) -> None:
     if path.is_dir() or not writable:
         cause = "it is a folder" if path.is_dir() else "permission is denied"
         raise InputError(f"Cannot write {path}: {cause}. Choose another name.")
-    files = [Path(given).expanduser() for given in inputs if isinstance(given, str | os.PathLike)]
+    files = [path_and_sheet(given)[0] for given in inputs if is_file(given)]
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         raise InputError(f"Writing {path} would replace an input. Choose another name.")
+
+
+def is_workbook(path: PathLike | None) -> bool:
+    """Whether an output path asks for a workbook."""
+    return path is not None and _ending(Path(path)) == ".xlsx"
 
 
 def write_table(
     table: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike | None, *, index: bool = False
 ) -> None:
-    """Write a table whole or not at all, with every digit that its numbers need.
+    """Write a table whole or not at all.
 
     Parameters
     ----------
     table
         A frame, or its parts in order.
     path
-        A `.csv` or `.tsv` file, with `.gz` added to compress it; None for CSV on standard output.
+        A `.csv`, `.tsv`, `.csv.gz`, `.tsv.gz`, `.parquet` or `.xlsx` file; None for CSV on
+        standard output.
     index
         Whether the index is the first column, as in a wide table.
 
@@ -70,20 +75,30 @@ def write_table(
     """
     parts = [table] if isinstance(table, pd.DataFrame) else table
     if path is None:
-        sys.stdout.writelines(_text(parts, ",", index))
+        sys.stdout.writelines(text_blocks(parts, ",", index))
         return
+    ending = _ending(Path(path))
+    with whole_file(path) as file:
+        if ending == ".xlsx":
+            write_workbook(file, [Page("Table", parts, index)])
+        elif ending == ".parquet":
+            _write_parquet(file, parts, index)
+        else:
+            packed = ending.endswith(".gz")
+            with gzip.GzipFile(Path(path).name, "wb", 1, file, mtime=0) if packed else file as text:
+                for block in text_blocks(parts, "\t" if ".tsv" in ending else ",", index):
+                    text.write(block.encode())
+
+
+@contextmanager
+def whole_file(path: PathLike) -> Iterator[BinaryIO]:
+    """A file to write into, which takes its name only once all is written."""
     check_output(path)
-    path = Path(path).expanduser()
-    target = path.resolve()
+    target = Path(path).expanduser().resolve()
     partial = target.with_name(f".askfill-{os.urandom(6).hex()}.partial")
-    compress = path.suffix.lower() == ".gz"
     try:
-        with (
-            partial.open("xb") as raw,
-            gzip.GzipFile(path.name, "wb", 1, raw, mtime=0) if compress else raw as file,
-        ):
-            for block in _text(parts, _separator(path), index):
-                file.write(block.encode())
+        with partial.open("xb") as file:
+            yield file
         if target.exists():
             partial.chmod(target.stat().st_mode)
         partial.replace(target)
@@ -93,61 +108,34 @@ def write_table(
         partial.unlink(missing_ok=True)
 
 
-def _separator(path: Path) -> str:
-    name = path.name.lower()
-    for ending, separator in _SEPARATORS.items():
-        if name.endswith(ending) and (ending != ".gz" or len(path.suffixes) == 1):
-            return separator
+def _ending(path: Path) -> str:
+    for ending in _ENDINGS:
+        if path.name.lower().endswith(ending) and (ending != ".gz" or len(path.suffixes) == 1):
+            return ending
     raise InputError(
         f"Cannot write {path}: its format is unknown. "
-        "End the name in .csv, .tsv, .csv.gz or .tsv.gz."
+        "End the name in .csv, .tsv, .csv.gz, .tsv.gz, .parquet or .xlsx."
     )
 
 
-def _text(parts: Iterable[pd.DataFrame], separator: str, index: bool) -> Iterator[str]:
-    for number, frame in enumerate(parts):
-        if not number:
-            corner = [_field(frame.index.name or "")] if index else []
-            yield separator.join([*corner, *_fields(frame.columns)]) + "\n"
-        yield from _blocks(frame, separator, index)
+def _write_parquet(file: BinaryIO, parts: Iterable[pd.DataFrame], index: bool) -> None:
+    import pyarrow.parquet
+
+    with ExitStack() as stack:
+        writer = None
+        for frame in parts:
+            table = pa.Table.from_pandas(_uniform(frame), preserve_index=index)
+            writer = writer or stack.enter_context(
+                pyarrow.parquet.ParquetWriter(file, table.schema)
+            )
+            writer.write_table(table)
 
 
-def _blocks(frame: pd.DataFrame, separator: str, index: bool) -> Iterator[str]:
-    """A frame's lines, a block at a time."""
-    is_double = np.array([dtype == np.float64 for dtype in frame.dtypes], dtype=bool)
-    doubles = frame.iloc[:, is_double].to_numpy(np.float64)
-    others = {k: _fields(frame.iloc[:, k]) for k in np.flatnonzero(~is_double).tolist()}
-    row_ids = _fields(frame.index) if index else None
-    step = _CELLS_AT_ONCE // (frame.shape[1] + 1) + 1
-    for start in range(0, len(frame), step):
-        lines = slice(start, start + step)
-        cells = np.empty((len(doubles[lines]), frame.shape[1]), dtype=object)
-        cells[:, is_double] = _numerals(doubles[lines])
-        for k, fields in others.items():
-            cells[:, k] = fields[lines]
-        if row_ids is not None:
-            cells = np.column_stack([row_ids[lines], cells])
-        yield "\n".join(map(separator.join, zip(*cells.T.tolist(), strict=True))) + "\n"
-
-
-def _numerals(numbers: NDArray[np.float64]) -> NDArray[Any]:
-    # orjson finds the shortest exact spelling ten times as fast as repr.
-    listing = orjson.dumps(numbers.ravel(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-    texts = np.array(listing[1:-1].split(",")[: numbers.size], dtype=object).reshape(numbers.shape)
-    texts[np.isinf(numbers)] = numbers[np.isinf(numbers)].astype(str)
-    texts[np.isnan(numbers)] = ""
-    return texts
-
-
-def _fields(column: Any) -> NDArray[Any]:
-    """A column of any type as text, with each distinct entry formatted once."""
-    if column.dtype == np.float32:
-        texts = column.to_numpy().astype(str).astype(object)
-        return np.where(pd.isna(column), "", texts)
-    codes, distinct = encode(as_labels(column))
-    return np.array([*map(_field, distinct.tolist()), ""], dtype=object)[codes]
-
-
-def _field(entry: object) -> str:
-    text = guarded(entry) if isinstance(entry, str) else str(entry)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+def _uniform(frame: pd.DataFrame) -> pd.DataFrame:
+    """Parquet wants text for headers, and one type in each column, so mixed ids become text."""
+    frame = frame.set_axis([*map(spelled, frame.columns)], axis=1)
+    if frame.index.dtype == object:
+        frame.index = frame.index.map(spelled)
+    for k in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        frame.isetitem(k, frame.iloc[:, k].map(spelled, na_action="ignore").astype("string").array)
+    return frame

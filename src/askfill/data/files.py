@@ -1,0 +1,95 @@
+"""Opens a file of any format that askfill reads, telling the format by its content."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from askfill.core.errors import InputError
+from askfill.data.file_bytes import OLD_EXCEL, PARQUET, ZIP, file_bytes
+from askfill.data.limits import check_bytes, check_cells
+from askfill.data.matrices import Matrix, check_shape
+from askfill.data.memory import frame_table
+from askfill.data.table import Table
+from askfill.data.text_file import open_text
+
+_MATRIX_MARKET = b"%%matrixmarket"
+_OTHER_FORMATS = (".json", ".jsonl", ".ndjson", ".xml", ".html", ".pdf")
+
+
+def is_file(source: object) -> bool:
+    """Whether a source is a path."""
+    return isinstance(source, str | os.PathLike)
+
+
+def path_and_sheet(source: Any) -> tuple[Path, str | None]:
+    """A path, and the sheet that follows it in a name such as `book.xlsx#Results`."""
+    path = Path(source).expanduser()
+    book, mark, sheet = path.name.rpartition("#")
+    if mark and book and not os.path.lexists(path) and path.with_name(book).is_file():
+        return path.with_name(book), sheet
+    return path, None
+
+
+def open_file(source: Any, sheet: str | None = None, *, insist: bool = True) -> Table | Matrix:
+    """The table or matrix in a file; `-` is standard input.
+
+    Unless `insist` is set, `sheet` is only for a workbook that has several.
+    """
+    path, named_sheet = path_and_sheet(source)
+    is_piped = str(source) == "-"
+    name = "standard input" if is_piped else str(path)
+    data = file_bytes(name, None if is_piped else path)
+    if named_sheet is not None:
+        sheet, insist = named_sheet, True
+    start = data[: len(_MATRIX_MARKET)]
+    if start.startswith((ZIP, OLD_EXCEL)):
+        from askfill.data.workbook import open_workbook
+
+        return open_workbook(name, bytes(data), sheet, insist=insist)
+    if sheet is not None and insist:
+        raise InputError(f"{name} is not a workbook, so it has no sheets. Leave the sheet out.")
+    if start.startswith(PARQUET):
+        return _open_parquet(name, bytes(data))
+    if start.lower() == _MATRIX_MARKET:
+        return _open_matrix_market(name, bytes(data))
+    if any(suffix.lower() in _OTHER_FORMATS for suffix in path.suffixes[-2:]):
+        raise InputError(f"{name} is not a table. Save it as CSV, xlsx or Parquet.")
+    return open_text(name, data)
+
+
+def _open_parquet(source: str, data: bytes) -> Table:
+    import pyarrow.parquet
+
+    try:
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+        about = file.metadata
+        check_cells(source, about.num_rows, about.num_columns)
+        check_bytes(
+            source, sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups))
+        )
+        frame = file.read().to_pandas(integer_object_nulls=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} cannot be read as Parquet ({error}). Save it again.") from None
+    return frame_table(frame, source)
+
+
+def _open_matrix_market(source: str, data: bytes) -> Matrix:
+    from scipy.io import mminfo, mmread
+
+    try:
+        rows, cols, entries, *_ = mminfo(io.BytesIO(data))
+        # A symmetric matrix gives half its entries, in two bytes or more each.
+        if entries > len(data) + rows:
+            raise ValueError(f"it announces {entries:,} entries, but is too short for them")
+        check_shape(source, (rows, cols))
+        cells = mmread(io.BytesIO(data))
+    except InputError:
+        raise
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{source} cannot be read as Matrix Market ({error}). Save it again."
+        ) from None
+    return Matrix(source, cells)
