@@ -1,5 +1,6 @@
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,6 +39,16 @@ def test_the_tables_own_headers_go_before_the_usual_ones(saved, triples):
     assert triples(read_answers(saved("user,item,rating,score\nb,y,3,4\n"), like)) == [
         ("y", "b", 4)
     ]
+
+
+def test_a_few_answers_are_long_unless_their_headers_are_the_tables_columns(saved, triples):
+    like = read(np.ones((5, 9)))
+    for source in (np.array([[4, 7, 2]]), pd.DataFrame([[4, 7, 2]]), saved("4,7,2\n")):
+        assert [tuple(map(float, line)) for line in triples(read_answers(source, like))] == [
+            (4, 7, 2)
+        ]
+    assert triples(read_answers(saved("who,tea,jam\nbob,,2\n"), LIKE)) == [("bob", "jam", 2)]
+    assert read_answers(np.ones((2, 3)), read(np.ones((5, 3)))).shape == (2, 3)
 
 
 def test_no_answers():
@@ -98,7 +109,7 @@ def test_several_tables_share_ids_clock_and_groups(saved, triples):
     later = pd.DataFrame(
         {"user": [7], "item": "y", "rating": 3, "date": "01/04/2024", "topic": "t"}
     )
-    data = read([log, read(wide, layout="wide"), later])
+    data = read([log, wide, later])
     assert triples(data) == [("7", "x", 1), ("7", "y", 2), ("7", "y", 3)]
     assert data.to_frame()["time"].astype(str).tolist()[::2] == ["2024-03-31", "2024-04-01"]
     assert data.grouping.group_ids.labels.tolist() == ["s", "t"]

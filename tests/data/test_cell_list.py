@@ -50,6 +50,8 @@ def test_an_empty_list_is_valid(source):
         "taster,drink\n007,tea\n8,NA\n",
         "Plan\n\nItem; User ;gain\r\ntea;007;0,5\r\nNA;8;1\r\n\r\n",
         "Exported,today\n\nrow,col\n007,tea\n8,NA\n",
+        "007\ttea\t5\t881250949\n8\tNA\t3\t881250950\n",
+        "row,col,gain\n007,tea,1\n8,NA,2\nTotal,,3\n",
         "drug,taster\ntea,007\nNA,8\n",
     ],
 )

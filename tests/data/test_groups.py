@@ -7,7 +7,7 @@ from askfill.data.read import read
 
 PAIRS = [("q1", "sums"), ("q2", "sums"), ("q2", "shapes")]
 BY_COLUMN = {"q1": "sums", "q2": ["sums", "shapes"], "q3": None}
-LINES = "q1,sums\nq2,sums\nq2,shapes\nq2,sums\nq3,\n"
+LINES = "q1,sums\nq2,sums\nq2,shapes\nq2, Sums\nq3,\n"
 
 
 def pairs(grouping):

@@ -29,6 +29,7 @@ LONG_FORMS = {
     "named tuples": list(LONG.itertuples()),
     "several": [LONG[:1], pa.table(LONG[1:3]), read(LONG[3:])],
     "categorical": LONG.astype("category"),
+    "sparse values": LONG.astype({"rating": "Sparse[float]"}),
     "objects": LONG.astype(object),
     "text values": LONG.astype({"rating": str}),
     "unknown headers": LONG.set_axis(["a", "b", "c"], axis=1),

@@ -39,14 +39,16 @@ class Group:
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def _with_none_as_false(self, *names: str) -> dict[str, Any]:
-        none = [name for name in names if str(getattr(self, name)) == "none"]
+        none = [name for name in names if getattr(self, name) in ("none", ["none"], Path("none"))]
         return Group.given(self) | dict.fromkeys(none, False)
 
 
 @dataclass
 class Reading(Group):
-    row: Annotated[str | None, _option("NAME", "The header of the row ids; none numbers the rows.")]
-    col: Annotated[str | None, _option("NAME", "That of the column ids, or several: drug,dose.")]
+    row: Annotated[list[str] | None, _option("NAME|none", "The header of the row ids.")]
+    col: Annotated[
+        list[str] | None, _option("NAME", "That of the column ids; drug,dose joins two.")
+    ]
     value: Annotated[str | None, _option("NAME", "The header of the values.")]
     time: Annotated[str | None, _option("NAME|none", "The header of the times.")]
     group: Annotated[str | None, _option("NAME|none", "The header of the skills or topics.")]

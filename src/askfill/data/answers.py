@@ -8,7 +8,9 @@ import pandas as pd
 
 from askfill.data.observations import Observations
 from askfill.data.read import read_as
-from askfill.data.reading import Reading, known_names
+from askfill.data.reading import Reading
+
+_NO_OPTIONS = Reading()
 
 
 def read_answers(source: Any, like: Observations) -> Observations:
@@ -32,7 +34,7 @@ def read_answers(source: Any, like: Observations) -> Observations:
         source = [source]
     elif isinstance(source, pd.Series) and source.dtype == object and source.index.nlevels == 1:
         source = source.to_dict()  # a line of a frame
-    return read_as(source, Reading(known=known_names(like), clock=like.clock), "the answers")
+    return read_as(source, _NO_OPTIONS.after(like), "the answers")
 
 
 def _is_answer(source: tuple[Any, ...]) -> bool:

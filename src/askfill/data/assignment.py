@@ -26,7 +26,6 @@ HOLDS = {
     "cost": "the costs",
 }
 _HOUR = re.compile(r"\d\d?:\d\d.*")
-_MAY_BE_IDS = ("group", "id")
 
 
 class RoleError(InputError):
@@ -92,8 +91,9 @@ def assign_roles(
     if open_roles := [role for role in needed if role not in roles]:
         left = [k for k in free if free[k] in (None, "row", "col")]
         if len(left) < len(open_roles) and open_roles != ["value"]:
-            spare = [k for k in free if free[k] in _MAY_BE_IDS or is_vague(headers[k])]
-            left = sorted(left + spare)
+            # The columns of a table may well be topics, and its rows or columns weeks.
+            topics = [k for k in free if free[k] == "group" and "col" in open_roles]
+            left = sorted({*left, *topics, *(k for k in free if is_vague(headers[k]))})
         if len(left) != len(open_roles):
             raise RoleError(open_roles[0], left if len(left) > len(open_roles) else [])
         for role, k in zip(open_roles, left, strict=True):

@@ -1,7 +1,7 @@
 """Lists of cells: those to predict, those that can be measured, and those that matter."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,15 @@ from askfill.core.errors import InputError
 from askfill.data.assignment import HOLDS, Names, RoleError, Roles, assign_roles
 from askfill.data.headers import has_header
 from askfill.data.ids import Labels
+from askfill.data.layout import as_long
 from askfill.data.memory import frame_table, lines_table
 from askfill.data.observations import Observations
+from askfill.data.reading import Reading
 from askfill.data.sheet import Sheet
 from askfill.data.sources import open_table
 from askfill.data.table import Table
 from askfill.data.times import Clock
+from askfill.data.totals import without_totals
 from askfill.data.wording import listed
 
 _IN_MEMORY = "the list of cells"
@@ -83,6 +86,8 @@ def read_cells(
     else:
         table = _opened(source, [*row_names, *col_names])
     roles = _roles(table, {"row": row_names, "col": col_names, "time": time_names}, clock)
+    if isinstance(table, Sheet):
+        table = without_totals(table, roles["row"] + roles["col"])
     (row_ids, rows), (col_ids, cols) = table.ids(*roles["row"]), table.ids(*roles["col"])
     cost = _costs(table, roles["cost"][0]) if "cost" in roles else None
     times = table.times(roles["time"], clock)[0] if "time" in roles else None
@@ -94,7 +99,12 @@ def _opened(source: Any, names: Sequence[str]) -> Table:
         source = pd.DataFrame(source, columns=_HEADERS[:2])
     table = open_table(source, _IN_MEMORY, names)
     if isinstance(table, Sheet):
-        return (table if has_header(table, names) else table.without_header()).checked("cell")
+        if has_header(table, names):
+            return table.checked("cell")
+        # Only a time in the fourth column shows that the third is a value, and not a cost.
+        if as_long(table, Reading(header=False)).headers[3:] == ["time"]:
+            return replace(table.without_header(), headers=["row", "col", "value", "time"])
+        return table.without_header().checked("cell")
     if table is not None:
         return table if table.headers or len(table) else _opened([], names)
     if not isinstance(source, Iterable):

@@ -17,7 +17,7 @@ DOUBLE_COLON = "\x1f"
 _SEPARATORS = f"\t;,|{DOUBLE_COLON}"
 _SUMMARY = re.compile(
     r"((grand|sub|column|col|row|class|overall) ?)?(totals?|sum|averages?|avg|means?|median)"
-    r"( ?\(.*\))?[.:]?",
+    r"( (score|rating|value|grade|mark|correct)s?| per .*)?( ?\(.*\))?[.:]?",
     re.IGNORECASE,
 )
 _MOST_TITLE_LINES = 30

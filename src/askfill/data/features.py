@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
 from askfill.data.columns import entries_of, factorized, object_column, spread
-from askfill.data.ids import Ids, as_seen
+from askfill.data.ids import Ids, as_category
 from askfill.data.limits import check_cells
 from askfill.data.matrices import Matrix
 from askfill.data.memory import FrameTable, array_table
 from askfill.data.numerals import is_fraction, is_gap, is_number, is_value
 from askfill.data.roles import is_unnamed, names_ids, role_of
-from askfill.data.row_ids import find_id_column, holds_words, later_id_column
+from askfill.data.row_ids import find_id_column, is_distinct, later_id_column, starts_with_ids
 from askfill.data.sheet import Sheet, as_text
 from askfill.data.sources import open_source
 from askfill.data.table import Table
@@ -136,12 +136,11 @@ def _with_index(table: FrameTable) -> Table:
 
 
 def _id_column(table: Table, first: int = 0) -> int:
-    """The first column, unless its header is no id's and a later one is."""
+    """The first column, unless a later one is more like ids."""
     corner = table.headers[first]
-    if first or (names_ids(corner) and not is_unnamed(corner)):
+    if first or (starts_with_ids(table) and is_distinct(table, 0)):
         return first
-    later = later_id_column(table)
-    if later is None or (holds_words(table, 0) and len(table.codes(0)[1]) == len(table)):
+    if (later := later_id_column(table)) is None:
         return 0
     if not is_unnamed(corner):
         log.warning("%s: the ids are taken from %s.", table.source, quoted(table.headers[later]))
@@ -151,7 +150,9 @@ def _id_column(table: Table, first: int = 0) -> int:
 def _load_sheet(sheet: Sheet) -> tuple[Table, int]:
     sheet = (sheet if _has_header(sheet) else sheet.without_header()).checked("line")
     id_column = _id_column(sheet)
-    if not names_ids(sheet.headers[id_column]) and any(map(is_fraction, sheet.head_column(0))):
+    if not names_ids(sheet.headers[id_column]) and any(
+        map(is_fraction, sheet.head_column(id_column))
+    ):
         raise InputError(
             f"{sheet.source}: the first column seems to hold a feature, not ids. "
             'Start each line with its id, under the header "id".'
@@ -203,7 +204,7 @@ def _entries(table: Table, column: int) -> NDArray[Any]:
     except (TypeError, NotImplementedError):
         problem = "features must be text or numbers. Give each part a column of its own"
         raise table.refusal(0, column, problem) from None
-    texts = [as_seen(as_text(level)).casefold() for level in entries_of(levels)]
+    texts = [as_category(as_text(level)) for level in entries_of(levels)]
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         words = [k for k, t in enumerate(texts) if not is_value(t) and t.strip("+-") != "inf"]
         if not words:

@@ -17,6 +17,7 @@ from askfill.data.numerals import is_number, is_value
 from askfill.data.roles import role_of, simplified
 from askfill.data.sheet import Sheet
 from askfill.data.table import Table
+from askfill.data.totals import without_totals
 from askfill.data.wording import listed, quoted
 
 WEIGHT_REMEDY = "Give every edge a finite weight of 0 or more"
@@ -48,6 +49,8 @@ def read_edges(source: Any) -> Edges:
     """Read a table or a list of `source, target[, weight]`."""
     table = _opened(source)
     ends, weight = _columns(table)
+    if isinstance(table, Sheet):
+        table = without_totals(table, ends)
     (source_ids, sources), (target_ids, targets) = map(table.ids, ends)
     ids, source_places = Ids.empty().extended(source_ids)
     ids, target_places = ids.extended(target_ids)

@@ -14,7 +14,7 @@ from askfill.core.errors import InputError
 from askfill.data.assignment import RoleError, assign_roles
 from askfill.data.columns import entries_of, factorized, spread
 from askfill.data.headers import has_header
-from askfill.data.ids import Ids
+from askfill.data.ids import Ids, as_category
 from askfill.data.memory import FrameTable, as_frame, lines_table
 from askfill.data.numerals import is_gap
 from askfill.data.sheet import Sheet
@@ -110,7 +110,9 @@ def grouping_in(table: Table, col_ids: Ids, cols: Positions, column: int) -> Gro
     ]
     real = [k for k, label in enumerate(labels) if not (isinstance(label, str) and is_gap(label))]
     numbers = np.full(len(labels), -1, np.int32)
-    group_ids, numbers[real] = Ids.empty().extended([labels[k] for k in real])
+    firsts: dict[str, Any] = {}
+    merged = [firsts.setdefault(as_category(str(labels[k])), labels[k]) for k in real]
+    group_ids, numbers[real] = Ids.empty().extended(merged)
     groups = spread(numbers, codes, -1)
     pairs = _distinct_pairs(cols[groups >= 0], groups[groups >= 0])
     return Grouping(col_ids, group_ids, *pairs, table.source)

@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +32,7 @@ PART_SEPARATOR = " | "
 """Stands between the parts of a compound id, and between the headers that they came from."""
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+_UNSEEN = str.maketrans("\N{NO-BREAK SPACE}", " ", "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}")
 _NO_FRACTION = re.compile(r"\A(-?[0-9]+)[.,]0+\Z")
 # Naming the type takes a fraction of the time that pandas needs to infer it.
 _QUICK_TYPES: dict[str, Any] = {"string": pd.Index([""]).dtype, "integer": np.dtype(np.int64)}
@@ -173,9 +175,11 @@ class _Run:
 
     @cached_property
     def _position_of(self) -> dict[Hashable, int]:
-        exact = {label: position for position, label in enumerate(self.entries)}
-        spelled = {text: exact[label] for label in exact for text in _spellings(label)}
-        return spelled | exact
+        position_of = dict(zip(self.entries, range(self.count), strict=True))
+        for label in filterfalse(is_plain_text, self.entries):
+            for text in _spellings(label):
+                position_of.setdefault(text, position_of[label])
+        return position_of
 
     def followed_by(self, other: _Run) -> _Run:
         if self.is_integer:
@@ -215,10 +219,20 @@ def encode(labels: Labels) -> tuple[Positions, Labels]:
 
 
 def as_seen(text: str) -> str:
-    """A text without what the eye misses: outer spaces, no-break spaces, how accents are coded."""
+    """A text without what the eye misses: outer spaces, unusual ones, how accents are coded."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        text = unicodedata.normalize("NFC", text).translate(_UNSEEN)
     return text.strip()
+
+
+def is_plain_text(label: object) -> bool:
+    """Whether an id is a text that has no other spelling."""
+    return type(label) is str and label.isascii() and label == label.strip()
+
+
+def as_category(text: str) -> str:
+    """What the spellings of one category or group share, whatever their case."""
+    return as_seen(unicodedata.normalize("NFKC", text)).casefold()
 
 
 def spelled(label: Hashable) -> str:

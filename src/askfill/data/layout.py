@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from askfill.core.errors import InputError
 from askfill.data.assignment import columns_for
 from askfill.data.columns import distinct_tuples, entries_of
+from askfill.data.ids import Ids
 from askfill.data.memory import FrameTable
 from askfill.data.numerals import is_number, is_value, is_verdict
 from askfill.data.reading import Reading
@@ -34,7 +36,9 @@ def is_long(table: Table, reading: Reading) -> bool:
     if isinstance(table, FrameTable) and table.has_ids_in_index:
         return False
     has_no_ids = "row" in reading.names and "row" not in named
-    narrow = len(table.headers) in (3, 4)
+    narrow = len(_first_line(table)) in (3, 4)
+    if narrow and not reading.names and reading.col_ids is not None:
+        return not _has_known_columns(as_long(table, reading), reading.col_ids)
     if narrow and not has_no_ids and _starts_with_two_ids(as_long(table, reading)):
         return True
     if "row" in reading.names or _starts_with_values(table):
@@ -67,7 +71,7 @@ def has_long_header(table: Table, reading: Reading) -> bool:
 
 def as_long(table: Table, reading: Reading) -> Table:
     """The table with the header that it has if it is long: none, if the first line has a value."""
-    if not isinstance(table, Sheet) or reading.header or len(table.headers) < 3:
+    if not isinstance(table, Sheet) or reading.header or len(_first_line(table)) < 3:
         return table
     if reading.header is None and not _starts_with_a_line(table, reading):
         return table
@@ -94,8 +98,15 @@ def as_wide(table: Table, reading: Reading) -> Table:
     return table.without_header()
 
 
+def _first_line(table: Table) -> list[str]:
+    """The headers, and the blanks after them that would be gaps if there is no header."""
+    if not isinstance(table, Sheet):
+        return table.headers
+    return table.headers + table.head[0].fields[len(table.headers) : table.width]
+
+
 def _starts_with_a_line(sheet: Sheet, reading: Reading) -> bool:
-    first = sheet.headers
+    first = _first_line(sheet)
     given = [name for names in (*reading.names.values(), *reading.known.values()) for name in names]
     if any(role_of(word) or (word in given and not word.isdigit()) for word in first[:2]):
         return is_number(first[2]) and any(first[k] in sheet.head_column(k) for k in (0, 1))
@@ -105,6 +116,13 @@ def _starts_with_a_line(sheet: Sheet, reading: Reading) -> bool:
     like_ids = (first[k] in sheet.head_column(k) or re.search(r"\d", first[k]) for k in (0, 1))
     in_words = is_verdict(first[2]) and any(map(is_verdict, sheet.head_column(2)))
     return in_words and ((role_of(first[2]) is None and len(first[2]) > 1) or any(like_ids))
+
+
+def _has_known_columns(table: Table, col_ids: Ids) -> bool:
+    """Whether the headers of a narrow table are columns of the one that it adds to."""
+    if isinstance(table, FrameTable) and isinstance(table.labels, pd.RangeIndex):
+        return len(col_ids) == len(table.headers)
+    return table.has_header and bool((col_ids.positions(table.headers[1:]) >= 0).any())
 
 
 def _starts_with_values(table: Table) -> bool:
@@ -147,6 +165,8 @@ def _is_plain(table: Table, reading: Reading) -> bool:
 
 def _both_readings(table: Table, reading: Reading) -> InputError:
     long, (corner, *others) = as_long(table, reading), table.headers
+    if isinstance(long, Sheet):
+        long.checked("line")
     if isinstance(table, Sheet) and all(map(is_value, table.headers)):
         as_grid = "every field is a value, and rows and columns are numbered from 0"
     else:

@@ -39,7 +39,9 @@ def read_long(table: Table, reading: Reading) -> Observations:
     """Read a long table, with the roles that the caller did not name taken from its header."""
     roles = _roles(table, reading)
     if isinstance(table, Sheet):
-        table = without_totals(table.checked("line"), roles["row"] + roles["col"])
+        table = without_totals(
+            table.without_repeated_headers().checked("line"), roles["row"] + roles["col"]
+        )
     (values, measured, times, clock), (row_ids, rows), (col_ids, cols) = _side_by_side(
         len(table),
         lambda: _measurements(table, roles, reading),

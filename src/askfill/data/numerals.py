@@ -22,7 +22,7 @@ _PLAIN = str.maketrans(
     "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}\N{RIGHT SINGLE QUOTATION MARK}"
     "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}",
     "---'   ",
-)
+) | {0xFEE0 + code: code for code in range(ord("!"), ord("~"))}  # the full-width forms
 _FROM_POINT = str.maketrans({",": "", " ": "", "'": "", "%": "e-2"})
 _FROM_COMMA = str.maketrans({",": ".", ".": "", " ": "", "'": "", "%": "e-2"})
 

@@ -18,7 +18,7 @@ from askfill.data.long import read_long
 from askfill.data.matrices import Matrix, stored_values
 from askfill.data.memory import array_table, lines_table
 from askfill.data.observations import Observations
-from askfill.data.reading import Reading, known_names
+from askfill.data.reading import Reading
 from askfill.data.sources import open_source
 from askfill.data.table import Table
 from askfill.data.wide import read_wide
@@ -68,7 +68,7 @@ def read(
     dates : {"dmy", "mdy", "ymd"}, optional
         The order in dates such as 01/02/2024, where no date shows it.
     sheet
-        The name of a workbook's sheet, or its number from 1. By default, the first with cells.
+        The name of a workbook's sheet, or its number from 1. By default, the first with a table.
 
     Raises
     ------
@@ -126,7 +126,8 @@ def _read_one(opened: _Opened, reading: Reading) -> Observations:
     if isinstance(opened, Matrix):
         if opened.is_sparse:
             return _read_sparse(opened, reading)
-        reading = reading if reading.names or reading.layout else replace(reading, layout="wide")
+        if not (reading.names or reading.layout or reading.col_ids):
+            reading = replace(reading, layout="wide")
         opened = array_table(opened)
     if is_long(opened, reading):
         return read_long(as_long(opened, reading), reading)
@@ -144,7 +145,7 @@ def _read_sparse(matrix: Matrix, reading: Reading) -> Observations:
 def _read_several(sources: Sequence[Any], reading: Reading, name: str) -> Observations:
     """An option is for the tables that it fits, since a returned sheet has its own headers."""
     alone = len(sources) == 1
-    paths = [(Path(source).expanduser().resolve()) for source in sources if is_file(source)]
+    paths = [Path(source).expanduser().resolve() for source in sources if is_file(source)]
     if len(set(paths)) < len(paths):
         twice = next(path for path in paths if paths.count(path) > 1)
         raise InputError(f"{twice.name} is given twice, so its values would count twice. Drop one.")
@@ -157,7 +158,7 @@ def _read_several(sources: Sequence[Any], reading: Reading, name: str) -> Observ
         own = replace(reading, names=names)
         if parts:
             clock = next((part.clock for part in parts if part.clock), None)
-            own = replace(own, known=reading.known or known_names(parts[0]), clock=clock)
+            own = replace(own if reading.known else own.after(parts[0]), clock=clock)
         if not alone and _has_our_headers(table):
             own = replace(own, layout="long", header=True)
         parts.append(_read_one(table, own))

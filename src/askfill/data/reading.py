@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from askfill.core.checks import check_choice
 from askfill.core.errors import InputError
 from askfill.data.assignment import Names
 from askfill.data.dates import ORDERS
+from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.times import Clock
 from askfill.data.values import Gaps
@@ -24,8 +25,8 @@ class Reading:
     ----------
     names
         The headers that the caller gave, by role. An empty list switches a role off.
-    known, clock
-        The headers and the clock of an earlier table, which go before the usual ones.
+    known, clock, col_ids
+        The headers, the clock and the columns of an earlier table that this one adds to.
     """
 
     names: Names = field(default_factory=dict)
@@ -36,6 +37,7 @@ class Reading:
     sheet: str | None = None
     known: Names = field(default_factory=dict)
     clock: Clock | None = None
+    col_ids: Ids | None = None
 
     @classmethod
     def of(
@@ -51,13 +53,13 @@ class Reading:
         given = {role: _texts(name) for role, name in names.items() if name is not None}
         return cls(given, layout, header, _texts(missing), dates, next(iter(_texts(sheet)), None))
 
-
-def known_names(like: Observations) -> Names:
-    """The headers that a table's roles came from."""
-    names = {"row": like.row_name, "col": like.col_name, "value": like.value_name}
-    names |= {"time": like.time_name, "group": like.group_name, "id": like.id_name}
-    # A name that is just its role's may be no header at all, and is a usual word anyway.
-    return {role: (name,) for role, name in names.items() if name != role}
+    def after(self, like: Observations) -> Reading:
+        """These options for a table that adds to an earlier one."""
+        names = {"row": like.row_name, "col": like.col_name, "value": like.value_name}
+        names |= {"time": like.time_name, "group": like.group_name, "id": like.id_name}
+        # A name that is just its role's may be no header at all, and is a usual word anyway.
+        known = {role: (name,) for role, name in names.items() if name != role}
+        return replace(self, known=known, clock=like.clock, col_ids=like.col_ids)
 
 
 def _texts(given: Any) -> list[str]:

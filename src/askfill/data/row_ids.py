@@ -25,14 +25,26 @@ def find_id_column(table: Table) -> int | None:
     if not table.has_header:
         return 0 if holds_words(table, 0) else None
     corner = table.headers[0]
-    if holds_words(table, 0) or (names_ids(corner) and not is_unnamed(corner)):
+    if (likely := starts_with_ids(table)) and is_distinct(table, 0) and role_of(corner) != "time":
         return 0
-    if (later := later_id_column(table)) is not None:
-        return later
+    if (later := later_id_column(table)) is not None or likely:
+        return later or 0
     if isinstance(table, Sheet):
         _refuse_values_as_ids(table)
         return 0
     return 0 if is_unnamed(corner) else None
+
+
+def starts_with_ids(table: Table) -> bool:
+    """Whether the first column holds words, or has a header that names ids."""
+    corner = table.headers[0]
+    return holds_words(table, 0) or (names_ids(corner) and not is_unnamed(corner))
+
+
+def is_distinct(table: Table, column: int) -> bool:
+    """Whether no entry of a column repeats. One may be blank, as beside the totals."""
+    codes, distinct = table.codes(column)
+    return len(distinct) == int(np.count_nonzero(codes >= 0)) >= len(codes) - 1
 
 
 def later_id_column(table: Table) -> int | None:
@@ -42,7 +54,7 @@ def later_id_column(table: Table) -> int | None:
             like_ids = is_plainly_ids(header) or holds_words(table, k)
             if not like_ids and role_of(header) == "row":
                 like_ids = not any(map(is_fraction, first_entries(table, k)))
-            if like_ids and len(table.codes(k)[1]) >= len(table) - isinstance(table, Sheet):
+            if like_ids and is_distinct(table, k):
                 return k
     return None
 

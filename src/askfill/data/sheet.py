@@ -16,7 +16,7 @@ from askfill.core.errors import InputError
 from askfill.data.columns import Column, arrow_text, entries_of, factorized, object_column, spread
 from askfill.data.dialect import Record
 from askfill.data.formulas import unguarded
-from askfill.data.ids import as_seen
+from askfill.data.ids import as_seen, is_plain_text
 from askfill.data.numerals import is_value
 from askfill.data.table import Table
 from askfill.data.wording import counted
@@ -83,6 +83,20 @@ class Sheet(Table):
             raise ragged(self.places[line], self.width, len(self.headers))
         return self
 
+    def without_repeated_headers(self) -> Sheet:
+        """The table without the headers that are left in it when files are joined end to end."""
+        # By the second and third columns, since the first may start with a byte-order mark.
+        if len(self.headers) < 3 or not self.has_header:
+            return self
+        _, second, third, *_ = self.head[0].fields
+        lines = np.flatnonzero(self.columns[1] == second)
+        if not len(lines) or not len(
+            lines := lines[np.flatnonzero(self.columns[2][lines] == third)]
+        ):
+            return self
+        self.notes.append(f"skipped {counted(len(lines), 'repeat')} of the header")
+        return self.take(np.delete(np.arange(len(self)), lines))
+
     def codes(self, column: int) -> tuple[Positions, Column]:
         """Entries that look the same are one, under the spelling that comes first."""
         if column not in self._codes:
@@ -126,9 +140,7 @@ def _cleaned(text: str) -> str:
 
 
 def _is_clean(entry: Any) -> bool:
-    return (
-        type(entry) is str and entry.isascii() and entry == entry.strip() and entry[:1] not in "'"
-    )
+    return is_plain_text(entry) and entry != "" and not entry.startswith("'")
 
 
 def _is_blank(cells: Column) -> Flags:

@@ -36,7 +36,7 @@ _HEAD_CHARACTERS = 1 << 20
 _BLOCK_BYTES = 1 << 22
 _SCAN_BYTES = 1 << 18
 _LEAST_LINES_IN_BLOCK = 1000
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 14
 _UNCLOSED = "a quote that is never closed. Close or remove it."
 
 _Parsed = tuple[list[Any], range | Ints]

@@ -71,7 +71,7 @@ def _finite(numbers: Doubles) -> Doubles:
 
 
 def _typed(column: Column, codes: Sequence[float]) -> Doubles:
-    single = column.dtype.kind == "f" and column.dtype.itemsize == 4
+    single = column.dtype.kind == "f" and getattr(column.dtype, "itemsize", 8) == 4
     if not isinstance(column, np.ndarray):
         column = column.to_numpy(np.float64, na_value=np.nan)
     codes = [float(np.float32(code)) for code in codes] if single else codes
@@ -101,10 +101,13 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
     except TypeError:  # cells that cannot be hashed, which are refused as text
         places, distinct = factorized(np.array([*map(str, cells)], object))
     try:
-        numbers, percentages = _parsed(entries_of(distinct), gaps, expect_comma)
+        numbers, shares = _parsed(entries_of(distinct), gaps, expect_comma)
     except CellError as error:
         raise error.among(places) from None
-    return Values(spread(numbers, places, np.nan), percentages)
+    numbers = spread(numbers, places, np.nan)
+    if shares.any():
+        _check_percentages(spread(shares, places, False), numbers, len(columns[0]))
+    return Values(numbers, bool(shares.any()))
 
 
 def _cast(text: Any, gaps: Gaps, expect_comma: bool) -> Doubles | None:
@@ -130,7 +133,8 @@ def _doubles(text: Any) -> Doubles:
     return numbers
 
 
-def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> Values:
+def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> tuple[Doubles, Flags]:
+    """The numbers of some distinct cells, and which of them are percentages."""
     texts = ["" if isinstance(entry, _NUMBERS) else str(entry) for entry in entries]
     numbers = parse_numbers(texts, gaps, expect_comma=expect_comma)
     typed = [k for k, entry in enumerate(entries) if isinstance(entry, _NUMBERS)]
@@ -143,15 +147,16 @@ def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> Values:
         known & (numbers != 0) & (numbers != 1),
         "mixes words for right and wrong with numbers other than 0 and 1. Use one or the other",
     )
-    shares = known & np.array(["%" in text for text in texts], bool)
-    _refuse_mix(
-        shares,
-        known & ~shares & (numbers != 0),
-        "mixes percentages with plain numbers. Write % after every value or after none",
-    )
-    return Values(numbers, bool(shares.any()))
+    return numbers, known & np.array(["%" in text for text in texts], bool)
 
 
-def _refuse_mix(some: Flags, others: Flags, reason: str) -> None:
+def _check_percentages(shares: Flags, numbers: Doubles, lines: int) -> None:
+    plain = ~shares & (abs(numbers) > 0)
+    reason = "mixes percentages with plain numbers. Write % after every value or after none"
+    for start in range(0, len(numbers), lines):
+        _refuse_mix(shares[start : start + lines], plain[start : start + lines], reason, start)
+
+
+def _refuse_mix(some: Flags, others: Flags, reason: str, start: int = 0) -> None:
     if some.any() and others.any():
-        raise CellError(int(max(some.argmax(), others.argmax())), reason)
+        raise CellError(start + int(max(some.argmax(), others.argmax())), reason)

@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 def open_workbook(source: str, data: bytes, name: str | None, *, insist: bool = True) -> Sheet:
-    """The table on the sheet with this name or number, or else on the first that has cells.
+    """The table on the sheet with this name or number, or else on the first that has one.
 
     Unless `insist` is set, a workbook with a single sheet needs no such name.
     """
@@ -110,13 +110,15 @@ def _worksheet(
             )
         return load(by_key[name.casefold()])
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    filled = (sheet for sheet in map(load, visible) if sheet.start)
+    filled = (sheet for sheet in map(load, visible) if sheet.width > 1)
     if (first := next(filled, None)) is None:
-        raise InputError(f"{source} is empty. It needs a header and at least one line under it.")
+        raise InputError(
+            f"{source} has no sheet with two columns or more. Give each field a cell of its own."
+        )
     if next(filled, None) is not None:
         log.warning(
-            "%s has the sheets %s. The first with cells, %s, is read; name another with %s, or as "
-            "in book.xlsx#NAME.",
+            "%s has the sheets %s. The first with a table, %s, is read; name another with %s, "
+            "or as in book.xlsx#NAME.",
             *(source, listed(visible), quoted(first.name), option("sheet")),
         )
     return first
