@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from askfill.core.errors import InputError
-from askfill.data.ids import Ids, compound_id
+from askfill.data.ids import Ids
 from askfill.data.numbering import numbered
+from askfill.data.spelling import compound_id
 from tests.data.seeded import seeded
 
 HUGE = 2**53 + 1

@@ -59,6 +59,12 @@ def test_times_come_back_as_given(times):
     assert timed(times).to_frame()["time"].dropna().tolist() == pd.Series(times).dropna().tolist()
 
 
+@pytest.mark.parametrize("copies", [1, 20])
+def test_an_offset_is_the_clocks_zone(saved, copies):
+    data = read(saved("row,col,value,date\n" + "a,x,1,2024-03-31T16:30+02:00\n" * copies))
+    assert read_answers(("a", "x", 1, "2024-03-31 16:30"), data).times.tolist() == [AFTERNOON]
+
+
 def test_python_dates_and_durations():
     assert timed([date(2024, 3, 31), "2024-03-31 14:30"]).times.tolist() == [DAY, AFTERNOON]
     data = timed(pd.to_timedelta([1, 2], "min"))

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from askfill.core.errors import InputError
-from askfill.data.ids import PART_SEPARATOR
 from askfill.data.roles import columns_named, is_vague, role_of, simplified, word_of
+from askfill.data.spelling import PART_SEPARATOR
 from askfill.data.table import Table
 from askfill.data.wording import listed, option, quoted
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from askfill.core.arrays import Positions
 from askfill.core.errors import InputError
 from askfill.data.columns import entries_of, factorized, object_column, spread
-from askfill.data.ids import Ids, as_category
+from askfill.data.ids import Ids
 from askfill.data.limits import check_cells
 from askfill.data.matrices import Matrix
 from askfill.data.memory import FrameTable, array_table
@@ -20,6 +20,7 @@ from askfill.data.roles import is_unnamed, names_ids, role_of
 from askfill.data.row_ids import find_id_column, is_distinct, later_id_column, starts_with_ids
 from askfill.data.sheet import Sheet, as_text
 from askfill.data.sources import open_source
+from askfill.data.spelling import as_category
 from askfill.data.table import Table
 from askfill.data.totals import without_totals
 from askfill.data.wording import listed, quoted

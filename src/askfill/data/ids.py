@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse
@@ -25,15 +24,12 @@ from askfill.data.columns import (
     object_column,
     spread,
 )
+from askfill.data.spelling import is_plain_text, spelled, spellings
 
 Labels: TypeAlias = "pd.Index[Any]"
 
-PART_SEPARATOR = " | "
-"""Stands between the parts of a compound id, and between the headers that they came from."""
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
-_UNSEEN = str.maketrans("\N{NO-BREAK SPACE}", " ", "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}")
-_NO_FRACTION = re.compile(r"\A(-?[0-9]+)[.,]0+\Z")
 # Naming the type takes a fraction of the time that pandas needs to infer it.
 _QUICK_TYPES: dict[str, Any] = {"string": pd.Index([""]).dtype, "integer": np.dtype(np.int64)}
 
@@ -129,7 +125,7 @@ class Ids:
     def _find(self, label: Hashable) -> int:
         if (position := self._find_key(label)) >= 0 or is_missing(label):
             return position
-        for spelling in _spellings(label):
+        for spelling in spellings(label):
             if spelling is not label and (position := self._find_key(spelling)) >= 0:
                 break
         return position
@@ -177,7 +173,7 @@ class _Run:
     def _position_of(self) -> dict[Hashable, int]:
         position_of = dict(zip(self.entries, range(self.count), strict=True))
         for label in filterfalse(is_plain_text, self.entries):
-            for text in _spellings(label):
+            for text in spellings(label):
                 position_of.setdefault(text, position_of[label])
         return position_of
 
@@ -216,51 +212,6 @@ def encode(labels: Labels) -> tuple[Positions, Labels]:
     """Number ids by first appearance: each one's number (-1 if missing), and the distinct ids."""
     codes, distinct = factorized(column_of(labels))
     return codes, Ids(distinct).labels
-
-
-def as_seen(text: str) -> str:
-    """A text without what the eye misses: outer spaces, unusual ones, how accents are coded."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text).translate(_UNSEEN)
-    return text.strip()
-
-
-def is_plain_text(label: object) -> bool:
-    """Whether an id is a text that has no other spelling."""
-    return type(label) is str and label.isascii() and label == label.strip()
-
-
-def as_category(text: str) -> str:
-    """What the spellings of one category or group share, whatever their case."""
-    return as_seen(unicodedata.normalize("NFKC", text)).casefold()
-
-
-def spelled(label: Hashable) -> str:
-    """An id as a file would write it."""
-    return _spellings(label)[0]
-
-
-def compound_id(parts: Iterable[Hashable]) -> str:
-    """One id made of several.
-
-    >>> compound_id(["taxol", 10.0]), compound_id(["taxol", "10.0"])
-    ('taxol | 10', 'taxol | 10')
-    """
-    texts = (_NO_FRACTION.sub(r"\1", spelled(part)).replace("|", "||") for part in parts)
-    return PART_SEPARATOR.join(texts)
-
-
-def _spellings(label: Hashable) -> tuple[str, ...]:
-    """The ways in which a file would write an id."""
-    if isinstance(label, str):
-        return (as_seen(label),)
-    if isinstance(label, float | np.floating) and float(label).is_integer():
-        return str(int(label)), str(label)
-    if isinstance(label, tuple):
-        return (compound_id(label),)
-    if isinstance(label, pd.Timestamp):
-        return str(label).removesuffix(" 00:00:00"), str(label)
-    return (str(label),)
 
 
 def _is_one_id(given: Any) -> bool:

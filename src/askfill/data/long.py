@@ -16,13 +16,14 @@ from askfill.core.errors import InputError
 from askfill.data.assignment import HOLDS, RoleError, Roles, assign_roles, named_columns
 from askfill.data.columns import entries_of, object_column, spread
 from askfill.data.groups import grouping_in
-from askfill.data.ids import Labels, spelled
+from askfill.data.ids import Labels
 from askfill.data.numerals import is_gap
 from askfill.data.observations import Observations
 from askfill.data.reading import Reading
 from askfill.data.repeats import counted_once, first_shared_id, refuse_unexplained
 from askfill.data.roles import is_vague, role_of
 from askfill.data.sheet import Sheet
+from askfill.data.spelling import spelled
 from askfill.data.table import Table
 from askfill.data.times import Clock
 from askfill.data.totals import without_totals

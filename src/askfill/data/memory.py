@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from askfill.core.errors import InputError
-from askfill.data.columns import FEW, Column, column_of, object_column
+from askfill.data.columns import FEW, Column, column_of, entries_of, object_column
 from askfill.data.ids import Labels, as_labels
 from askfill.data.matrices import Matrix, check_shape
 from askfill.data.places import Places
@@ -59,7 +59,7 @@ def frame_table(frame: pd.DataFrame, source: str, names: Collection[str] = ()) -
     places = Places.labelled(source, frame.index)
     if _index_holds_roles(frame, names):
         frame = frame.reset_index(allow_duplicates=True)
-    headers = [str(label).strip() for label in frame.columns.tolist()]
+    headers = [str(label).strip() for label in entries_of(column_of(as_labels(frame.columns)))]
     dtypes = set(frame.dtypes) if len(headers) > FEW else set()
     columns: Any
     if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):

@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from askfill.data.ids import spelled
+from askfill.data.spelling import spelled
 
 
 def order_sheet(picks: pd.DataFrame, known: int) -> pd.DataFrame:

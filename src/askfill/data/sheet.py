@@ -16,8 +16,8 @@ from askfill.core.errors import InputError
 from askfill.data.columns import Column, arrow_text, entries_of, factorized, object_column, spread
 from askfill.data.dialect import Record
 from askfill.data.formulas import unguarded
-from askfill.data.ids import as_seen, is_plain_text
 from askfill.data.numerals import is_value
+from askfill.data.spelling import as_seen, is_plain_text
 from askfill.data.table import Table
 from askfill.data.wording import counted
 

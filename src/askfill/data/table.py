@@ -19,8 +19,9 @@ from askfill.data.columns import (
     is_missing,
     object_column,
 )
-from askfill.data.ids import PART_SEPARATOR, Ids, compound_id
+from askfill.data.ids import Ids
 from askfill.data.places import Places
+from askfill.data.spelling import PART_SEPARATOR, compound_id
 from askfill.data.times import Clock, times_of
 from askfill.data.values import Gaps, values_of
 from askfill.data.wording import option, quoted

@@ -101,7 +101,9 @@ def times_of(
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 text.slice(0, FEW).cast(pa.timestamp("us", zone))
-                return times_of(text.cast(pa.timestamp("us", zone)).to_pandas().array, clock)
+                dates = text.cast(pa.timestamp("us", zone)).to_pandas().array
+                # Arrow drops the offset, so the first few dates give the clock its zone.
+                return times_of(dates, times_of(column[:FEW], clock)[1])
     codes, distinct = factorized(column) if len(column) > 1 else (np.zeros(1, np.int32), column)
     try:
         times, clock = _from_entries(entries_of(distinct), clock, order)

@@ -38,7 +38,7 @@ class Values(NamedTuple):
 
 def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = False) -> Values:
     """A new columns x lines array. A `CellError` counts through the cells column by column."""
-    codes = numeric_codes(gaps)
+    codes = numeric_codes(gaps) if gaps else []
     if isinstance(columns, np.ndarray) and columns.dtype.kind in "biuf":
         return Values(_finite(_typed(columns, codes)))
     if len(columns) == 1 and len(columns[0]):

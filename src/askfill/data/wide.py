@@ -41,14 +41,7 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         table = without_totals(table, id_columns[:1]) if id_columns else table
     ignored = named_columns(table, "ignore", reading.names.get("ignore", ()))
     columns = [k for k in range(len(table.headers)) if k not in id_columns and k not in ignored]
-    try:
-        columns = _without_bookkeeping(table, columns)
-        grid = table.numbers(columns, reading.gaps)
-    except InputError:
-        measured = [k for k in columns if not _holds_only_words(table, k, reading)]
-        if not 0 < len(columns) - len(measured) <= len(measured):
-            raise
-        columns, grid = measured, table.numbers(measured, reading.gaps)
+    columns, grid = _grid(table, _without_bookkeeping(table, columns), reading)
     if isinstance(table, Sheet) and not table.has_header and _starts_with_counts(grid):
         table.notes.append("the first column counts each line's values")
         columns, grid = columns[1:], grid[:, 1:]
@@ -70,6 +63,18 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         ignored=tuple(table.name([k]) for k in left_out),
         notes=tuple(table.notes),
     )
+
+
+def _grid(table: Table, columns: list[int], reading: Reading) -> tuple[list[int], Doubles]:
+    """Those of the columns that hold values, and the values."""
+    try:
+        return columns, table.numbers(columns, reading.gaps)
+    except InputError as error:
+        measured = [k for k in columns if not _holds_only_words(table, k, reading)]
+        if not 0 < len(columns) - len(measured) <= len(measured):
+            remedy = f"If the column holds no values, leave it out with {option('ignore')}."
+            raise InputError(f"{error} {remedy}") from None
+    return _grid(table, measured, reading)
 
 
 def _without_bookkeeping(table: Table, columns: list[int]) -> list[int]:

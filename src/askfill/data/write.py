@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from askfill.core.errors import InputError
 from askfill.data.files import is_file, path_and_sheet
-from askfill.data.ids import spelled
+from askfill.data.spelling import spelled
 from askfill.data.write_text import text_blocks
 from askfill.data.write_workbook import Page, write_workbook
 

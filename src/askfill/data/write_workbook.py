@@ -12,7 +12,7 @@ from askfill.core.arrays import Flags
 from askfill.core.errors import InputError
 from askfill.data.columns import is_missing
 from askfill.data.formulas import guarded
-from askfill.data.ids import spelled
+from askfill.data.spelling import spelled
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_576, 16_384
 
