@@ -13,6 +13,7 @@ from askfill.data.read import read
 from askfill.data.write import write_table
 from benchmarks.harness import in_own_process, peak_megabytes, print_table, timed
 
+REPEATS = 3
 READERS = {"askfill": read, "pandas": pd.read_csv}
 
 
@@ -52,11 +53,13 @@ def _line(kind, count):
 
 
 def _measure(reader, path):
-    before, start = peak_megabytes(), time.process_time()
-    _, seconds = timed(lambda: len(READERS[reader](path)))
-    cpu, megabytes = time.process_time() - start, peak_megabytes() - before
-    _, again = timed(lambda: len(READERS[reader](path)), 2)
-    return {"seconds": min(seconds, again), "cpu": cpu, "megabytes": megabytes}
+    """Memory comes from the first call, which also loads the kernel, and times from later ones."""
+    before = peak_megabytes()
+    READERS[reader](path)
+    megabytes, start = peak_megabytes() - before, time.process_time()
+    _, seconds = timed(lambda: len(READERS[reader](path)), REPEATS)
+    cpu = (time.process_time() - start) / REPEATS
+    return {"seconds": seconds, "cpu": cpu, "megabytes": megabytes}
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def test_graph_methods_take_their_files_and_options(tmp_path):
 
 
 def test_the_round_trip_of_a_lab():
-    assert run("ask screen.csv -n 5 -o plate.xlsx").exit_code == 0
+    assert [run(f"ask screen.csv -n {n} -o plate.xlsx").exit_code for n in (1, 5)] == [0, 0]
     book = openpyxl.load_workbook("plate.xlsx")
     header, *lines = book.active.iter_rows()
     assert [cell.value for cell in header] == [
@@ -97,6 +97,7 @@ def test_the_round_trip_of_a_lab():
     typed = [wide.loc[line[0].value, line[1].value] == 0.25 for line in lines]
     assert typed == [True] * 4 + [False]
     assert "replace an input" in run("ask screen.csv plate.xlsx -n 1 -o plate.xlsx").stderr
+    assert "holds 4 answers" in run("ask screen.csv -n 1 -o plate.xlsx").stderr
 
 
 def test_a_filled_workbook_shades_its_estimates_and_lists_their_intervals():

@@ -113,11 +113,13 @@ def ask(
 
     The file that -o writes has an empty value column. Fill it in, and pass it beside the data.
     """
-    from askfill.data.orders import order_sheet
+    from askfill.data.orders import check_unanswered, order_sheet
 
     with command():
         options = asking.given() | fitting.given() | sides.given()
         observations = _read(data, reading, output, options.values())
+        if output:
+            check_unanswered(output)
         picks = askfill.ask(observations, budget, method, rows=_ids(rows, observations), **options)
         deliver([order_sheet(picks, len(observations)) if output else picks], output)
 

@@ -1,11 +1,15 @@
 """The sheet that goes to the bench, and comes back with answers in it."""
 
 import hashlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from askfill.core.errors import InputError
+from askfill.data.read import read
 from askfill.data.spelling import spelled
+from askfill.data.wording import counted
 
 
 def order_sheet(picks: pd.DataFrame, known: int) -> pd.DataFrame:
@@ -23,3 +27,16 @@ def order_sheet(picks: pd.DataFrame, known: int) -> pd.DataFrame:
     sheet = picks.assign(id=[f"k{digest}-{line + 1}" for line in range(len(picks))])
     sheet.insert(list(sheet.columns).index("col") + 1, "value", np.nan)
     return sheet
+
+
+def check_unanswered(path: Path) -> None:
+    """Refuse to replace a sheet that someone has typed answers into."""
+    try:
+        earlier = read(path) if path.expanduser().is_file() else None
+    except InputError:
+        return
+    if earlier and earlier.answer_ids is not None:
+        raise InputError(
+            f"{path} holds {counted(len(earlier), 'answer')}, which a new sheet would replace. "
+            "Choose another name."
+        )
