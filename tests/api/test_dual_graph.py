@@ -68,7 +68,8 @@ def test_the_model_serves_every_call_without_intervals():
     best = predicted.loc[predicted.groupby("row")["estimate"].idxmax(), "col"]
     assert model.top(1)["col"].tolist() == best.tolist()
     assert model.predict([("new", 0)])["estimate"][0] == pytest.approx(np.nanmean(problem.table))
-    assert model.ask(5).equals(askfill.ask(problem.table, 5))
+    graphs = {name: problem.options[name] for name in ("row_graph", "col_graph")}
+    assert model.ask(5).equals(askfill.ask(problem.table, 5, **graphs))
 
 
 def test_a_row_named_only_in_the_graph_is_filled_from_its_neighbours():

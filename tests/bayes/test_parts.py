@@ -5,7 +5,8 @@ import pytest
 
 from askfill.bayes.alignment import align
 from askfill.bayes.multipliers import Multipliers
-from askfill.bayes.pattern import Features, pattern_features
+from askfill.bayes.pattern import pattern_features
+from askfill.bayes.predictors import Predictors
 from askfill.bayes.prior import Prior
 from askfill.core.cells import Cells
 
@@ -49,7 +50,7 @@ def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
     root = np.array([[1, 0, 0], [0.5, 0.7, 0], [0, -0.4, 0.6]])
     vectors = (means + rng.normal(size=(3001, 3)) @ root.T).astype(np.float32)
     sources = np.array([0] * 2 + [1] * 20)
-    prior = Prior(Features(features, sources, features), np.append(np.full(3000, 50), 0), 2)
+    prior = Prior(Predictors(features, sources), np.append(np.full(3000, 50), 0), 2, 0.14)
     for _ in range(20):
         prior.draw(vectors, False, rng)
     np.testing.assert_allclose(np.linalg.inv(prior.precision), root @ root.T, atol=0.1)

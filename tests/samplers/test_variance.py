@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from askfill.api.table import Table
-from askfill.bayes.gibbs import BayesOptions, fit_bayes
+from askfill.bayes.fitting import BayesOptions, fit_bayes
 from askfill.core.cells import Cells
 from askfill.samplers import rounds
 from askfill.samplers.pools import Listed
@@ -52,7 +52,14 @@ class BruteForce:
 
 def fitted(table, workers, **options):
     known = Table.of(table)
-    return known, fit_bayes(known.data, known.measured, BayesOptions(**options), 0, workers)
+    return known, fit_bayes(
+        known.data,
+        known.measured,
+        known.problem(0, workers).sides,
+        BayesOptions(**options),
+        0,
+        workers,
+    )
 
 
 def variance_picks(request, posterior, workers):

@@ -1,13 +1,15 @@
 """From the user's request for cells to a sampler's, and from its picks to a frame."""
 
 import logging
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from askfill.api.table import Table
-from askfill.bayes.gibbs import BayesOptions
+from askfill.bayes.fitting import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.completers.bayes import complete_bayes
 from askfill.core.arrays import Flags, Floats, Positions
@@ -59,19 +61,27 @@ def choose_cells(
     open_rows = np.bincount(chosen, minlength=table.shape[0]) > 0
     if not all(table.shape):
         raise InputError("There are no ids to choose among. Give data, candidates or both graphs.")
-    pool = _pool(table, offered, open_rows, remeasure)
-    if not pool.count and budget != 0:
-        raise InputError("No candidate is left: all are measured already, or in other rows.")
-    request = Request(
-        pool, _pool(table, wanted, open_rows), budget, per_row, until, seed, remeasure
-    )
     with Workers(threads) as workers:
-        problem = table.problem(seed, workers)
-
-        def posterior(options: BayesOptions) -> Posterior:
-            return fitted or complete_bayes(problem, options).posterior
-
-        context = Context(table.measured, problem.graphs, posterior, workers)
+        posterior = cache(
+            lambda options: (
+                fitted or complete_bayes(table.problem(seed, workers), options).posterior
+            )
+        )
+        timed = isinstance(settings, BayesOptions) and table.data.times is not None
+        stale = timed and posterior(settings).drifts
+        pools = (
+            _pool(table, offered, open_rows, remeasure or stale),
+            _pool(table, wanted, open_rows, stale),
+        )
+        if stale and wanted is None:
+            pools = pools[0], replace(table.gaps(open_rows), taken=Cells.of(chosen[:0], chosen[:0]))
+        pool = pools[0]
+        if not pool.count and budget != 0:
+            raise InputError("No candidate is left: all are measured already, or in other rows.")
+        request = Request(*pools, budget, per_row, until, seed, remeasure)
+        context = Context(
+            table.measured, partial(table.graphs, table.measured, workers), posterior, workers
+        )
         picks = sampler.choose(request, context, settings)
 
     frame = {"row": table.row_ids.take(picks.rows), "col": table.col_ids.take(picks.cols)}

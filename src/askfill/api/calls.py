@@ -8,13 +8,14 @@ from typing import Any
 import pandas as pd
 
 from askfill.api.asking import choose_cells
+from askfill.api.learner import Learner, Recipe
 from askfill.api.model import Model
 from askfill.api.table import Table
 from askfill.completers.completion import Completer
 from askfill.completers.registry import completer_named
 from askfill.core.checks import check_choice, check_whole
 from askfill.core.errors import InputError
-from askfill.core.threads import Workers
+from askfill.data.observations import Observations
 from askfill.samplers.registry import SAMPLERS, Sampler
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def fit(
     col_features: Any = None,
     row_graph: Any = None,
     col_graph: Any = None,
+    col_groups: Any = None,
     seed: int = 0,
     threads: int | None = None,
     **options: Any,
@@ -67,10 +69,10 @@ def fit(
     """
     completer = completer_named(method)
     settings = _settings(method, completer, seed, options)
-    table = _table(method, completer, data, row_graph, col_graph, row_features, col_features)
-    with Workers(threads) as workers:
-        completion = completer.complete(table.problem(seed, workers), settings)
-    return Model(table, completion, seed, threads)
+    table = _table(
+        method, completer, data, row_graph, col_graph, row_features, col_features, col_groups
+    )
+    return Model(Learner(table, Recipe(completer, settings, seed, threads)))
 
 
 def ask(
@@ -82,6 +84,7 @@ def ask(
     col_features: Any = None,
     row_graph: Any = None,
     col_graph: Any = None,
+    col_groups: Any = None,
     seed: int = 0,
     threads: int | None = None,
     **options: Any,
@@ -108,7 +111,9 @@ def ask(
     sampler = SAMPLERS[method]
     request = {name: options.pop(name) for name in _REQUEST if name in options}
     settings = _settings(method, sampler, seed, options)
-    table = _table(method, sampler, data, row_graph, col_graph, row_features, col_features)
+    table = _table(
+        method, sampler, data, row_graph, col_graph, row_features, col_features, col_groups
+    )
     return choose_cells(table, None, sampler, settings, seed, threads, budget, **request)
 
 
@@ -123,6 +128,8 @@ def _settings(name: str, method: Completer | Sampler, seed: int, options: dict[s
 
 def _table(name: str, method: Completer | Sampler, data: Any, *side_tables: Any) -> Table:
     table = Table.of(data, *side_tables)
+    if data is not None and not isinstance(data, Observations):
+        log.info("%s: %s", table.data.source, table.data.describe())
     if not method.uses_sides and any(side.tables for side in table.sides):
         log.warning("The method %s takes only the ids from graphs and features.", name)
     return table

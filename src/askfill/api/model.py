@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from askfill.api.asking import choose_cells
-from askfill.api.table import Table
-from askfill.bayes.gibbs import BayesOptions
-from askfill.completers.bayes import BayesCompletion
-from askfill.completers.completion import Completion
+from askfill.api.learner import Learner
+from askfill.api.replay import replay
+from askfill.bayes.fitting import BayesOptions
 from askfill.completers.ranking import best_gaps
-from askfill.core.arrays import Positions
+from askfill.core.arrays import Doubles, Positions
 from askfill.core.checks import check_share, check_whole
 from askfill.core.errors import InputError
 from askfill.core.progress import progress_bar
@@ -30,16 +29,13 @@ _SEEN = pd.Index(["neither", "row", "col", "both"])
 class Model:
     """A table and what can be inferred from it. `askfill.fit` makes one."""
 
-    def __init__(
-        self, table: Table, completion: Completion, seed: int, threads: int | None
-    ) -> None:
-        self._table, self._completion = table, completion
-        self._seed, self._threads = seed, threads
+    def __init__(self, learner: Learner) -> None:
+        self._learner, self._threads = learner, learner.recipe.threads
 
     @property
     def data(self) -> Observations:
-        """The observations that the model was fitted to."""
-        return self._table.data
+        """The observations that the model was fitted to, and those that it has been told."""
+        return self._learner.ledger.settled().data
 
     def __repr__(self) -> str:
         return f"<Model of {self.data.describe()}>"
@@ -50,7 +46,8 @@ class Model:
         Parameters
         ----------
         cells
-            A file, a frame, or (row, col) pairs.
+            A file, a frame, or (row, col) pairs. If the data has times, a `time` column asks for
+            the past or the future; the default is the present.
         level
             The chance that a fresh measurement lies between `lower` and `upper`.
 
@@ -61,13 +58,16 @@ class Model:
         without a posterior give no `lower` and `upper`.
         """
         check_share("level", level)
-        _, listing, rows, cols = self._table.with_cells(cells)
-        return self._frame({"row": listing.rows, "col": listing.cols}, rows, cols, level)
+        table, listing, rows, cols = self._learner.ledger.table.with_cells(cells)
+        ids = {"row": listing.rows, "col": listing.cols}
+        if listing.times is not None and table.data.clock is not None:
+            ids["time"] = table.data.clock.labels(listing.times)
+        return self._frame(ids, rows, cols, level, listing.times)
 
     def predict_gaps(self, *, level: float = 0.9) -> Iterator[pd.DataFrame]:
         """`predict` for every unmeasured cell, row by row, in frames of a bounded size."""
         check_share("level", level)
-        gaps, data = self._table.gaps(), self.data
+        gaps, data = self._learner.ledger.settled().gaps(), self.data
         with progress_bar("Filling") as report:
             for start in range(0, max(gaps.count, 1), _GAPS_AT_ONCE):
                 cells = gaps.at(np.arange(start, min(start + _GAPS_AT_ONCE, gaps.count)))
@@ -79,9 +79,10 @@ class Model:
         """The wide table: measured values (averaged, if repeated), and estimates in the gaps."""
         check_fillable(self.data)
         with Workers(self._threads) as workers:
-            grid = self._completion.grid(self.data.shape, workers)
-        measured = self._table.measured
-        grid[measured.cells.rows, measured.cells.cols] = measured.means
+            grid = self._learner.completion.grid(self.data.shape, workers)
+        measured = self._learner.ledger.settled().measured
+        right = (measured.means + 1) / 2 if self._learner.reads_signs() else measured.means
+        grid[measured.cells.rows, measured.cells.cols] = right
         index = self.data.row_ids.labels.rename(self.data.row_name)
         return pd.DataFrame(grid, index, self.data.col_ids.labels, copy=False)
 
@@ -97,12 +98,12 @@ class Model:
         """
         check_whole("k", k, 1)
         check_share("level", level)
-        table, chosen = self._table.with_rows(rows)
+        table, chosen = self._learner.ledger.about(rows).with_rows(rows)
         _check_size(
             len(chosen) * min(k, table.shape[1]), _MOST_RANKED, "Lower k, or name fewer rows"
         )
         with Workers(self._threads) as workers:
-            best = best_gaps(self._completion, table.measured, chosen, k, lowest, workers)
+            best = best_gaps(self._learner.completion, table.measured, chosen, k, lowest, workers)
         lines, ranks = np.nonzero(best >= 0)
         rows, cols = chosen[lines], best[lines, ranks]
         ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
@@ -153,13 +154,13 @@ class Model:
         the targets' summed squared error, and `expected_error` the root mean square error forecast
         after that pick, over the targets still unmeasured.
         """
-        completion = self._completion
+        learner = self._learner
         return choose_cells(
-            self._table,
-            completion.posterior if isinstance(completion, BayesCompletion) else None,
+            learner.ledger.about(rows if learner.posterior else None),
+            learner.posterior,
             SAMPLERS["variance"],
             BayesOptions(),
-            self._seed,
+            learner.recipe.seed,
             self._threads,
             budget,
             goal=goal,
@@ -171,12 +172,56 @@ class Model:
             remeasure=remeasure,
         )
 
+    def tell(self, answers: Any, *, refit: bool = True) -> None:
+        """Learn new answers in place. New rows and columns are welcome.
+
+        Parameters
+        ----------
+        answers
+            Anything that `askfill.read` takes, or one (row, col, value[, time]) tuple. An answer
+            without a time is now. One whose answer id has come before counts once, and corrects
+            the value if that has changed.
+        refit
+            Whether to fit afresh each time the observations have grown by a tenth. A correction,
+            or a value outside the present kind or far off its scale, brings on a refit either way.
+            Methods other than the default are always refitted.
+
+        Raises
+        ------
+        InputError
+            And then nothing has changed.
+        """
+        self._learner.tell(self._learner.read(answers), refit)
+
+    def replay(self, log: Any, *, level: float = 0.9, refit: bool = True) -> pd.DataFrame:
+        """Predict each answer from those before it, and then learn it as `tell` does.
+
+        Answers are taken in order of time, and ties in the order given.
+
+        Returns
+        -------
+        One line per answer, in the order given: `row, col, value`, any `time`, and the columns of
+        `predict`.
+        """
+        check_share("level", level)
+        told = self._learner.read(log)
+        predicted, seen = replay(self._learner, told, level, refit)
+        return told.answers.to_frame().assign(**predicted, seen=_SEEN.take(seen))
+
+    def refit(self) -> None:
+        """Fit afresh to all the observations, as `askfill.fit` would."""
+        self._learner.refit(self._learner.ledger.settled())
+
     def _frame(
-        self, ids: dict[str, Any], rows: Positions, cols: Positions, level: float
+        self,
+        ids: dict[str, Any],
+        rows: Positions,
+        cols: Positions,
+        level: float,
+        times: Doubles | None = None,
     ) -> pd.DataFrame:
-        with Workers(self._threads) as workers:
-            prediction = self._completion.predict(rows, cols, level, workers)
-        seen = self._table.seen(rows, cols)
+        prediction = self._learner.predict(rows, cols, times, level)
+        seen = self._learner.ledger.seen(rows, cols)
         return pd.DataFrame(ids | prediction | {"seen": _SEEN.take(seen)}, copy=False)
 
 

@@ -14,6 +14,7 @@ from askfill.core.errors import InputError
 from askfill.core.threads import Workers
 from askfill.data.features import Features, read_features
 from askfill.data.graph import Graph, read_graph
+from askfill.data.groups import Grouping
 from askfill.data.ids import Ids
 from askfill.data.side_information import SideInformation
 from askfill.data.wording import counted, listed
@@ -34,6 +35,7 @@ class Side:
     axis: int
     graph: Graph | None = None
     features: Features | None = None
+    grouping: Grouping | None = None
 
     @classmethod
     def read(cls, axis: int, graph: Any, features: Any) -> Side:
@@ -51,19 +53,22 @@ class Side:
     def extend(self, ids: Ids, source: str) -> Ids:
         """The data's ids, and then those that only a side table names."""
         extended = ids
-        for table in self.tables:
-            extended, positions = extended.extended(table.ids.labels)
+        named = [(table.source, table.ids) for table in self.tables]
+        if self.grouping is not None:
+            named.append((self.grouping.source, self.grouping.col_ids))
+        for name, own in named:
+            extended, positions = extended.extended(own)
             if len(ids) and len(positions) and positions.min() >= len(ids):
                 raise InputError(
-                    f"{table.source} shares no {_NOUNS[self.axis]} id with {source}. It has ids "
-                    f"like {listed(table.ids.labels[:2].tolist())}, and the data like "
+                    f"{name} shares no {_NOUNS[self.axis]} id with {source}. It has ids "
+                    f"like {listed(own.labels[:2].tolist())}, and the data like "
                     f"{listed(ids.labels[:2].tolist())}. Check that it belongs to this side, and "
                     "how its ids are spelled."
                 )
         return extended
 
-    def information(self, ids: Ids) -> SideInformation:
-        return SideInformation.of(ids, self.features, self.graph)
+    def information(self, ids: Ids, grouping: Grouping | None = None) -> SideInformation:
+        return SideInformation.of(ids, self.features, self.graph, grouping)
 
     def laplacian(self, ids: Ids, measured: Measured | None, workers: Workers) -> Laplacian:
         """The given graph, or else G1 from the features, or else G2 from any `measured` values."""

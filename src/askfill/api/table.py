@@ -13,11 +13,13 @@ import pandas as pd
 
 from askfill.api.sides import Side
 from askfill.completers.completion import Problem
-from askfill.core.arrays import Flags, Ints, Positions
+from askfill.core.arrays import Flags, Positions
 from askfill.core.cells import Measured, Shape
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
+from askfill.core.timeline import stamped
 from askfill.data.cell_list import CellList, read_cells
+from askfill.data.groups import read_groups
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.read import read
@@ -46,16 +48,27 @@ class Table:
         col_graph: Any = None,
         row_features: Any = None,
         col_features: Any = None,
+        col_groups: Any = None,
     ) -> Table:
         data = Observations.empty() if source is None else read(source)
-        rows, cols = Side.read(0, row_graph, row_features), Side.read(1, col_graph, col_features)
+        grouping = (
+            None if col_groups is None else read_groups(col_groups, col_names=[data.col_name])
+        )
+        rows = Side.read(0, row_graph, row_features)
+        cols = replace(Side.read(1, col_graph, col_features), grouping=grouping)
         data = replace(
             data,
             row_ids=rows.extend(data.row_ids, data.source),
             col_ids=cols.extend(data.col_ids, data.source),
+            times=stamped(data.rows, data.times),
+            grouping=grouping or data.grouping,
         )
+        return cls.from_data(data, (rows, cols))
+
+    @classmethod
+    def from_data(cls, data: Observations, sides: tuple[Side, Side]) -> Table:
         measured = Measured.merge(data.shape, data.rows, data.cols, data.values)
-        return cls(data, measured, data.row_ids, data.col_ids, (rows, cols))
+        return cls(data, measured, data.row_ids, data.col_ids, sides)
 
     @property
     def shape(self) -> Shape:
@@ -68,14 +81,9 @@ class Table:
 
     def problem(self, seed: int, workers: Workers) -> Problem:
         graphs = partial(self.graphs, self.measured, workers)
-        rows, cols = self.sides
-        sides = rows.information(self.row_ids), cols.information(self.col_ids)
-        return Problem(self.data, self.measured, sides, graphs, seed, workers)
-
-    def seen(self, rows: Positions, cols: Positions) -> Ints:
-        """For each cell, 1 if its row has observations, plus 2 if its column has."""
-        by_row, by_col = self.measured.occupied
-        return np.asarray(by_row.take(rows, mode="clip") + 2 * by_col.take(cols, mode="clip"))
+        (rows, cols), data = self.sides, self.data
+        sides = rows.information(data.row_ids), cols.information(data.col_ids, data.grouping)
+        return Problem(data, self.measured, sides, graphs, seed, workers)
 
     def gaps(self, open_rows: Flags | None = None) -> Gaps:
         """The unmeasured cells, of all rows or of some."""
@@ -87,20 +95,21 @@ class Table:
         if rows is None:
             return self, np.arange(self.shape[0], dtype=np.int32)
         row_ids, positions = self.row_ids.extended(rows)
-        if new := row_ids.labels[self.shape[0] :].tolist():
+        if new := [row_ids.at(k) for k in range(self.shape[0], len(row_ids))]:
             log.warning("Not in %s, so taken as new rows: %s.", self.data.source, listed(new))
         return replace(self, row_ids=row_ids), pd.unique(positions)
 
     def with_cells(self, source: Any) -> tuple[Table, CellList, Positions, Positions]:
         """Read some cells. Returns this table with their new ids, the list, and its positions."""
         data = self.data
-        cells = read_cells(source, row_names=[data.row_name], col_names=[data.col_name])
+        names = {"row_names": [data.row_name], "col_names": [data.col_name]}
+        cells = read_cells(source, **names, time_names=[data.time_name], clock=data.clock)
         (row_ids, rows), (col_ids, cols) = (
             self.row_ids.extended(cells.rows),
             self.col_ids.extended(cells.cols),
         )
-        if isinstance(source, str | os.PathLike) and all(data.shape):
-            self._check_match(cells, rows < data.shape[0], cols < data.shape[1])
+        if isinstance(source, str | os.PathLike) and all(self.shape):
+            self._check_match(cells, rows < self.shape[0], cols < self.shape[1])
         return replace(self, row_ids=row_ids, col_ids=col_ids), cells, rows, cols
 
     def _check_match(self, cells: CellList, known_rows: Flags, known_cols: Flags) -> None:

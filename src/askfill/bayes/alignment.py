@@ -28,7 +28,7 @@ def align(
 
     Returns
     -------
-    The matrices by which the rows' and the columns' factors were multiplied.
+    The matrices by which the rows' and the columns' vectors were multiplied, once centred.
     """
     factors = slice(1, rank + 1)
     sides = (rows, cols)
@@ -54,10 +54,12 @@ def align(
     left, _, right = np.linalg.svd(overlap)
     bases = [basis @ left @ right for basis in bases]
 
+    changes = []
     for side, basis, other_centre in zip(sides, bases, centres[::-1], strict=True):
         change = np.eye(side.shape[2], dtype=np.float32)
         change[factors, factors], change[factors, 0] = basis, other_centre[factors]
         side[...] = side @ change
+        changes.append(change[: rank + 1, : rank + 1])
     # The rows' biases stay centred, and the columns' carry the table's level.
     cols[:, :, 0] += centres[0][0] + centres[1][0] + centres[0][factors] @ centres[1][factors]
-    return bases[0], bases[1]
+    return changes[0], changes[1]

@@ -2,26 +2,29 @@
 
     value_ij = a_i + b_j + u_i . v_j + noise,    with noise precision   tau * r_i * c_j
 
-The chain holds only the rows and columns that have observations, and one more of each that has
-none and so follows the prior.
+The chain holds the rows that have observations, then those known only by side information, and last
+one that stands for all others. Columns likewise.
 """
 
 import numpy as np
 
 from askfill.bayes.alignment import align
+from askfill.bayes.beliefs import as_product
 from askfill.bayes.multipliers import Multipliers
 from askfill.bayes.pattern import Features, pattern_features
+from askfill.bayes.predictors import Predictors
 from askfill.bayes.prior import Prior
-from askfill.bayes.replicates import Replication
 from askfill.bayes.sweep import Conditions, Lines, Results, half_sweep
+from askfill.bayes.targets import Evidence, Targets
 from askfill.core.arrays import Floats
-from askfill.core.cells import Measured
 from askfill.core.kernels import aligned_zeros
 from askfill.core.lanes import padded
 from askfill.core.sparse import Groups
 from askfill.core.threads import Workers
 
+_FACTORS_VARIANCE, _BINARY_FACTORS_VARIANCE = 0.14, 0.03
 _RELAXATION = 0.7
+
 # The first sweeps, from a start that is no draw, hold tau here and do not over-relax.
 _FIRST_SWEEPS = 2
 _FIRST_PRECISION = 2.0
@@ -42,12 +45,18 @@ class Side:
         groups: Groups,
         values: Floats,
         features: Features,
+        predictors: Predictors,
         rank: int,
+        expected: float,
         rng: np.random.Generator,
     ) -> None:
+        """`expected` is the variance that the factors are expected to explain."""
         self.lines = Lines(*groups, values, _NO_WEIGHTS)
         self.counts = groups.sizes
-        self.prior = Prior(features, self.counts, rank)
+        self.measured = int(np.count_nonzero(self.counts))
+        self.prior = Prior(
+            predictors.with_pattern(features, self.measured), self.counts, rank, expected
+        )
         self.noise = Multipliers(self.counts.astype(np.float64))
         self.errors = np.zeros(len(self.counts), np.float32)
         self.vectors = aligned_zeros(2, len(self.counts), padded(rank + 2))
@@ -65,28 +74,29 @@ class Side:
 
 
 class Chain:
-    """A chain on standardised values, whose last row and last column are empty."""
+    """A chain on standardised values, or on the latent ones behind ratings."""
 
     def __init__(
         self,
-        measured: Measured,
+        evidence: Evidence,
+        predictors: tuple[Predictors, Predictors],
         rank: int,
         features: int,
         rng: np.random.Generator,
         workers: Workers,
     ) -> None:
-        self._measured, self._rng, self._workers = measured, rng, workers
+        self._measured, self._rng, self._workers = evidence.measured, rng, workers
         self.rank, self.sweeps, self.precision = rank, 0, _FIRST_PRECISION
-        by_row = measured.cells.by_row(measured.shape[0])
-        by_col, self._col_order = measured.cells.by_col(measured.shape[1])
-        row_features, col_features = pattern_features(by_row, by_col, features, rng, workers)
-        values = measured.means.astype(np.float32)
-        self.rows = Side(by_row, values, row_features, rank, rng)
-        self.cols = Side(by_col, values[self._col_order], col_features, rank, rng)
-        self.replication = Replication()
-        if measured.has_replicates:
-            self._repeated = np.flatnonzero(measured.counts > 1)
-            self.replication = Replication(typical=float(np.mean(1 / measured.counts)))
+        self.targets, self.settling = Targets(evidence), True
+        by_row = evidence.slots.by_row(len(predictors[0].numbers))
+        by_col, self._col_order = evidence.slots.by_col(len(predictors[1].numbers))
+        patterns = pattern_features(by_row, by_col, features, rng, workers)
+        values = self.targets.values
+        # A right/wrong answer says so little that factors which are not needed would linger.
+        expected = _FACTORS_VARIANCE if self.targets.show_scale else _BINARY_FACTORS_VARIANCE
+        self.rows = Side(by_row, values, patterns[0], predictors[0], rank, expected, rng)
+        values = values[self._col_order]
+        self.cols = Side(by_col, values, patterns[1], predictors[1], rank, expected, rng)
 
     def sweep(
         self,
@@ -96,8 +106,7 @@ class Chain:
         """Draw everything once, and add the conditional covariances to any that are given."""
         self._draw_side(self.rows, self.cols, warming_up, covariances[0])
         self._draw_side(self.cols, self.rows, warming_up, covariances[1])
-        if self._measured.has_replicates:
-            self._weigh_replicates()
+        self._draw_targets()
         self.sweeps += 1
 
     @property
@@ -106,24 +115,34 @@ class Chain:
         return float(self.cols.errors.sum() / (self.rows.noise.values @ self.rows.counts))
 
     @property
+    def unexplained(self) -> float:
+        """What burn-in watches: the residual, against the latent values' spread if it is free."""
+        if self.targets.ratings is None:
+            return self.residual
+        return self.residual / (float(self.targets.values.var()) + 1 / self.precision)
+
+    @property
     def weakest_factor(self) -> float:
         """The variance that it explains in a typical row or column, over the noise variance."""
-        factors = [side.vectors[1, :-1, 1 : self.rank + 1] for side in (self.rows, self.cols)]
+        factors = [
+            side.vectors[1, : side.measured, 1 : self.rank + 1] for side in (self.rows, self.cols)
+        ]
         rows, cols = (np.atleast_2d(np.cov(side.T, ddof=0)) for side in factors)
         least = np.linalg.eigvals(rows @ cols).real.min()
-        return float(least * len(self._measured) / sum(self._measured.shape) / self.residual)
+        typical = len(self._measured) / (self.rows.measured + self.cols.measured + 2)
+        return float(least * typical / self.residual)
 
     def noise_variances(self) -> tuple[Floats, Floats]:
         """Expected variances by row, averaging one, and by column; a cell's is their product."""
         rows = self.rows.noise.variances
-        level = rows.mean() * self.replication.variance(1) / self.precision
+        level = rows.mean() * self.targets.replication.variance(1) / self.precision
         return rows / rows.mean(), self.cols.noise.variances * level
 
     def align(self, toward: tuple[Floats, Floats] | None) -> None:
         """Express the same state in coordinates close to those of earlier vectors."""
-        bases = align(self.rows.vectors, self.cols.vectors, self.rank, toward)
-        for side, basis in zip((self.rows, self.cols), bases, strict=True):
-            side.prior.change_basis(basis)
+        changes = align(self.rows.vectors, self.cols.vectors, self.rank, toward)
+        for side, change in zip((self.rows, self.cols), changes, strict=True):
+            side.prior.change_basis(change)
 
     def _draw_side(self, side: Side, other: Side, warming_up: bool, covariances: Floats) -> None:
         started = self.sweeps >= _FIRST_SWEEPS
@@ -144,22 +163,26 @@ class Chain:
             self._draw_noise(side)
 
     def _draw_noise(self, side: Side) -> None:
-        cells = len(self._measured)
+        cells, targets = len(self._measured), self.targets
         floors = side.counts * max(_LEAST_NOISE, _LEAST_SHARE * float(side.errors.sum()) / cells)
-        errors = np.maximum(side.errors + floors / 3, floors)
-        # A handful of values can be fitted exactly, which must not pass for an absence of noise.
-        # This prior prevents that, and fades before it could hide that a larger table is exact.
-        prior_rate = 0.5 * min(1, 20 / cells) ** 2
-        rate = prior_rate + side.noise.values @ errors / 2
-        self.precision = float(self._rng.standard_gamma(1 + cells / 2) / rate)
-        side.noise.draw(self.precision * errors, self._rng)
+        # Latent values are drawn from the noise, so whatever was added to it would compound.
+        errors = np.maximum(side.errors + (0 if targets.ratings else floors / 3), floors)
+        if targets.show_scale:
+            # A handful of values can be fitted exactly, which must not pass for an absence of
+            # noise. This prior prevents that, and fades before it could hide that a table is exact.
+            rate = 0.5 * min(1, 20 / cells) ** 2 + side.noise.values @ errors / 2
+            self.precision = float(self._rng.standard_gamma(1 + cells / 2) / rate)
+        if targets.show_unequal_noise:
+            side.noise.draw(self.precision * errors, self._rng)
 
-    def _weigh_replicates(self) -> None:
-        measured, at = self._measured, self._repeated
-        counts, cells = measured.counts[at], measured.cells
-        precisions = self.rows.noise.values[cells.rows[at]] * self.cols.noise.values[cells.cols[at]]
-        squares = self.precision * precisions @ (counts * measured.scatter[at] ** 2)
-        self.replication = self.replication.learn(float(squares), int((counts - 1).sum()))
-        weights = (self.replication.variance(measured.counts) ** -0.5).astype(np.float32)
-        self.rows.lines = self.rows.lines._replace(weights=weights)
-        self.cols.lines = self.cols.lines._replace(weights=weights[self._col_order])
+    def _draw_targets(self) -> None:
+        rows, cols, targets = self.rows, self.cols, self.targets
+        spreads = (self.precision * rows.noise.values) ** -0.5, cols.noise.values**-0.5
+        if targets.change and self.sweeps >= _FIRST_SWEEPS:
+            by_row, factors = Groups(*rows.lines[:2]), as_product(rows.vectors[0], cols.vectors[0])
+            targets.draw(by_row, factors, spreads, self.settling, self._rng, self._workers)
+            targets.values.take(self._col_order, out=cols.lines.values, mode="wrap")
+        if self._measured.has_replicates:
+            targets.weigh_replicates(spreads)
+            rows.lines = rows.lines._replace(weights=targets.weights)
+            cols.lines = cols.lines._replace(weights=targets.weights[self._col_order])

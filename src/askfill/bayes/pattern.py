@@ -49,8 +49,8 @@ def pattern_features(
     if width:
         basis: Floats = rng.standard_normal((len(cols.counts), width), np.float32)
         for _ in range(_POWER_STEPS):
-            basis, _ = _orthonormal(cols.times(rows, rows.times(cols, basis, workers), workers))
-        vectors, values = _orthonormal(rows.times(cols, basis, workers))
+            basis, _ = orthonormal(cols.times(rows, rows.times(cols, basis, workers), workers))
+        vectors, values = orthonormal(rows.times(cols, basis, workers))
         if values[0] > _STRUCTURE * _random_edge(rows, cols):
             left, right, strengths = vectors * values, cols.times(rows, vectors, workers), values
     return rows.features(left, strengths), cols.features(right, strengths)
@@ -76,8 +76,7 @@ class _Half:
         embedding = vectors * strengths / (self.weights * np.sqrt(counts))[:, None]
         embedding -= embedding.mean(axis=0)
         embedding /= np.linalg.norm(embedding) / len(counts) ** 0.5 or 1
-        # Bands of 4, 8, 16... vectors each learn their own strength.
-        sources = np.log2(1 + np.arange(len(strengths)) / 4).astype(np.int64)
+        sources = bands(len(strengths))
         measured = self.counts[self.counts > 0]
         if measured.var() <= 2 * measured.mean():  # no more uneven than chance makes counts
             return Features(embedding, sources, embedding)
@@ -85,7 +84,12 @@ class _Half:
         return Features(np.column_stack([logs, embedding]), np.append(0, sources + 1), embedding)
 
 
-def _orthonormal(vectors: Floats) -> tuple[Floats, Floats]:
+def bands(count: int) -> Ints:
+    """Sources for singular vectors: bands of 4, 8, 16... each learn their own strength."""
+    return np.log2(1 + np.arange(count) / 4).astype(np.int64)
+
+
+def orthonormal(vectors: Floats) -> tuple[Floats, Floats]:
     """Left singular vectors and values of a tall matrix; those lost in rounding become zero."""
     squares, turn = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
     squares, turn = squares[::-1], turn[:, ::-1]

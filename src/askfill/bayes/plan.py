@@ -18,12 +18,13 @@ class _Allowance(NamedTuple):
     draws_at_a_million: int
     least_draws: int
     most_draws: int
+    tuned_on: int
 
 
 _ALLOWANCES: dict[Effort, _Allowance] = {
-    "quick": _Allowance(14, 14, 16, 3, 3, 40),
-    "normal": _Allowance(30, 62, 64, 36, 24, 120),
-    "best": _Allowance(62, 126, 128, 200, 100, 800),
+    "quick": _Allowance(14, 14, 16, 3, 3, 40, 15_000),
+    "normal": _Allowance(30, 62, 64, 36, 24, 120, 40_000),
+    "best": _Allowance(62, 126, 128, 200, 100, 800, 300_000),
 }
 
 
@@ -31,40 +32,51 @@ _ALLOWANCES: dict[Effort, _Allowance] = {
 class Plan:
     """`draws` sweeps are averaged, after `burn_in` or more that are discarded.
 
-    The first of `ranks` is tried, and the next whenever burn-in finds every factor in use.
+    The first of `ranks` is tried, and the next whenever burn-in finds every factor in use. The
+    rates of drift are tuned on about `tuned_on` answers.
     """
 
     ranks: tuple[int, ...]
     features: int
     burn_in: int
     draws: int
+    tuned_on: int
 
     @classmethod
     def choose(
-        cls, rows: int, cols: int, cells: int, effort: Effort, rank: int | None, draws: int | None
+        cls,
+        rows: int,
+        cols: int,
+        cells: int,
+        binary: bool,
+        effort: Effort,
+        rank: int | None,
+        draws: int | None,
     ) -> "Plan":
         """Plan for this many rows, columns and cells with observations.
 
         The priors switch off factors that are not needed, so a rank that is too high costs only
         time and memory. Small tables get more draws, since they are cheap and vary more.
         """
-        allowed = _ALLOWANCES[effort]
+        allowed, worth = _ALLOWANCES[effort], cells // 2 if binary else cells
         if rank is not None:
             ranks = [min(rank, rows, cols)]  # more factors than that could only add noise
         else:
             # Tables seldom support more factors than a quarter of their shorter side, or than
             # their typical row or column has cells. Small ones can afford some to spare.
-            supported = min(rows // 4, cols // 4, 2 * cells // (rows + cols), allowed.rank)
+            supported = min(rows // 4, cols // 4, 2 * worth // (rows + cols), allowed.rank)
             rank = next(size for size in _RANKS if size >= supported)
             if rank < _RANKS[1] and min(rows, cols) > 8 and rows + cols < 20_000:
                 rank = _RANKS[1]
             ranks = [rank] + [
                 higher
                 for lower, higher in pairwise(_RANKS)
-                if rank <= lower < min(rows, cols, cells / (rows + cols))
+                if rank <= lower < min(rows, cols, worth / (rows + cols))
                 and higher <= allowed.most_rank
             ]
         if draws is None:
-            wanted = round(allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
+            wanted = round(
+                allowed.draws_at_a_million * (1e6 / cells) ** 0.4 * (0.6 if binary else 1)
+            )
             draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
-        return cls(tuple(ranks), allowed.features, max(draws // 4, 3), draws)
+        return cls(tuple(ranks), allowed.features, max(draws // 4, 3), draws, allowed.tuned_on)

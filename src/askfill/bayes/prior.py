@@ -1,21 +1,21 @@
 """The learned prior of one side's vectors.
 
-    vector_i ~ Normal(W' f_i, (s_i P)^-1)      P^-1 ~ inverse Wishart      s_i ~ Gamma(a, a)
+    vector_i ~ Normal(W' f_i + m_i, (s_i P)^-1)      P^-1 ~ inverse Wishart      s_i ~ Gamma(a, a)
 
-f_i holds a one and the row's features. Each line of W is Normal(0, (lambda P)^-1), with one
-lambda for each source of features, so that a useless source fades. The multipliers s_i give the
-prior heavy tails.
+f_i holds a one and the row's dense features, and m_i comes from its sparse ones. Each line of W is
+Normal(0, (lambda P)^-1), with one lambda for each source of features, so that a useless source
+fades. The multipliers s_i give the prior heavy tails.
 """
 
 import numpy as np
 
+from askfill.bayes.members import Members
 from askfill.bayes.multipliers import Multipliers
-from askfill.bayes.pattern import Features
+from askfill.bayes.predictors import Predictors
 from askfill.core.arrays import Floats, Ints
 
-# Variances that the prior expects, of standardised values: a bias's, and what the factors explain.
+# The variance that the prior expects of a bias, for standardised values.
 _BIAS_VARIANCE = 0.1
-_FACTORS_VARIANCE = 0.14
 # The expectation counts for this many rows, and for more while the chain warms up: factors that
 # shrink before they have found the structure are slow to grow again.
 _WEIGHT = 2
@@ -26,42 +26,71 @@ _THIN_WEIGHT = 0.25
 
 
 class Prior:
-    """The latest draw of the prior, for rows of which the last has no observations.
+    """The latest draw of the prior. Rows without observations come last, and have no say in it.
 
     Attributes
     ----------
     means, precision, tightness
-        Each row's W' f, then P, and each row's s.
+        Each row's W' f + m, then P, and each row's s.
     """
 
-    def __init__(self, features: Features, counts: Ints, rank: int) -> None:
-        rows = len(counts) - 1
-        self._features = np.column_stack([np.ones(rows + 1, np.float32), features.values])
-        self._sources = features.sources
-        self._source_sizes = np.bincount(features.sources)
+    def __init__(self, predictors: Predictors, counts: Ints, rank: int, explained: float) -> None:
+        """The factors are expected to explain the variance `explained`."""
+        self._measured = rows = int(np.count_nonzero(counts))
+        self._features = np.column_stack([np.ones(len(counts), np.float32), predictors.numbers])
+        self._sources = predictors.sources
+        self._source_sizes = np.bincount(predictors.sources)
         self._penalties = np.full(len(self._source_sizes), 10.0)
+        self._members = Members(predictors.members, rows, rank + 1) if predictors.members else None
         self._tails = Multipliers(np.where(counts > 0, rank + 1.0, 0.0))
         self._weight = _WEIGHT + _THIN_WEIGHT * rows**2 / counts.sum()
-        factor_variance = np.sqrt(_FACTORS_VARIANCE / max(rank, 1))
+        factor_variance = np.sqrt(explained / max(rank, 1))
         self._expected = np.diag([_BIAS_VARIANCE] + [factor_variance] * rank)
-        self.means: Floats = np.zeros((rows + 1, rank + 1), np.float32)
+        self.means: Floats = np.zeros((len(counts), rank + 1), np.float32)
         self.precision: Floats = np.linalg.inv(2 * self._expected).astype(np.float32)
-        self.tightness: Floats = np.ones(rows + 1, np.float32)
+        self.tightness: Floats = np.ones(len(counts), np.float32)
 
     def draw(self, vectors: Floats, warming_up: bool, rng: np.random.Generator) -> None:
-        """Draw P with W integrated out, then W, the strengths and the multipliers."""
+        """Draw P with W integrated out, then W, the strengths, m and the multipliers."""
+        rows, members = self._measured, self._members
+        vectors = vectors[:, : len(self.precision)]
+        targets = vectors if members is None else vectors - members.means
+        root = self._draw_regression(targets[:rows], warming_up, rng)
+        if members is not None:
+            members.draw((targets - self.means)[:rows], self.precision, self.tightness, rng)
+            self.means += members.means
+
+        offsets = (vectors - self.means) @ root.astype(np.float32)
+        squares = np.einsum("ik,ik->i", offsets, offsets)
+        squares[rows:] = 0
+        self._tails.draw(squares, rng)
+        self.tightness = self._tails.values.astype(np.float32)
+        # Nothing tells these rows' multipliers apart, so they take the average and not a draw.
+        self.tightness[rows:] = 1 / self._tails.variances[rows:]
+
+    def change_basis(self, change: Floats) -> None:
+        """Follow the vectors into new coordinates, ``vectors @ change``."""
+        basis = change[1:, 1:]
+        self._expected[1:, 1:] = basis.T @ self._expected[1:, 1:] @ basis
+        if self._members is not None:
+            self._members.change_basis(change)
+
+    def _draw_regression(
+        self, targets: Floats, warming_up: bool, rng: np.random.Generator
+    ) -> Floats:
+        """Set `precision` to P and `means` to W' f. Returns a root of P."""
         size, count = len(self.precision), self._features.shape[1]
-        vectors = vectors[:, :size]
-        stacked = np.hstack([self._features[:-1], vectors[:-1]])
-        stacked *= np.sqrt(self.tightness[:-1, None])
+        stacked = np.hstack([self._features[: len(targets)], targets])
+        stacked *= np.sqrt(self.tightness[: len(targets), None])
         gram = (stacked.T @ stacked).astype(np.float64)
         ridge = np.diag(np.append(1.0, self._penalties[self._sources]))
+        ridge += np.diag(1e-6 * np.diag(gram)[:count])  # single-precision rounding
         whiten = np.linalg.inv(np.linalg.cholesky(gram[:count, :count] + ridge))
         explained = whiten @ gram[:count, count:]
 
         weight = self._weight + _WARM_UP_WEIGHT * warming_up
         scatter = gram[count:, count:] - explained.T @ explained + weight * self._expected
-        scatter[np.diag_indices(size)] += 1e-6 * np.diag(gram)[count:]  # single-precision rounding
+        scatter[np.diag_indices(size)] += 1e-6 * np.diag(gram)[count:]
         root = _wishart_root(scatter, len(stacked) + size - 1 + self._weight, rng)
         self.precision = (root @ root.T).astype(np.float32)
 
@@ -71,18 +100,7 @@ class Prior:
         self._penalties = rng.standard_gamma((1 + size * self._source_sizes) / 2) / (
             0.05 + squares / 2
         )
-
-        offsets = (vectors - self.means) @ root.astype(np.float32)
-        squares = np.einsum("ik,ik->i", offsets, offsets)
-        squares[-1] = 0
-        self._tails.draw(squares, rng)
-        self.tightness = self._tails.values.astype(np.float32)
-        # The last row stands for every unknown one, so it takes the average and not a draw.
-        self.tightness[-1] = 1 / self._tails.variances[-1]
-
-    def change_basis(self, basis: Floats) -> None:
-        """Follow the factors into new coordinates, ``factors @ basis``."""
-        self._expected[1:, 1:] = basis.T @ self._expected[1:, 1:] @ basis
+        return root
 
 
 def _wishart_root(scatter: Floats, freedom: float, rng: np.random.Generator) -> Floats:

@@ -5,29 +5,24 @@ from __future__ import annotations
 import logging
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from scipy import linalg
 from scipy.special import ndtri, stdtrit
 
+from askfill.bayes.kinds import is_rating_scale, sample_of
 from askfill.bayes.outliers import find_outliers
 from askfill.bayes.units import Columns, Units, unlike_columns
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.errors import InputError
+from askfill.core.kinds import Kind
 from askfill.data.observations import Observations
 from askfill.data.wording import counted, option, quoted
 
-Kind = Literal["number", "ordinal"]
-
 log = logging.getLogger(__name__)
 
-_SAMPLE = 20_000
 _LARGEST = 1e150
-# A rating scale has at most this many levels, each used this many times on average, and its longest
-# step is at most this many of its shortest.
-_MOST_LEVELS, _USES, _UNEVEN = 12, 4, 4
 # Standardised values are rounded to this, far below any noise that the sweep resolves. A scaled or
 # shifted table then gives the chain the very same numbers, and so the very same draws.
 _GRAIN = 2.0**-16
@@ -95,14 +90,16 @@ class Scaling:
 
 def prepare(
     data: Observations, measured: Measured, kind: Kind | None, units: Units | None, robust: bool
-) -> tuple[Scaling, Measured]:
-    """Choose the scaling, and return it with the cells that are left once outliers are out."""
-    sample = _sample(data.values)
+) -> tuple[Scaling, Observations, Measured]:
+    """Choose the scaling, and return it with what is left once outliers are out."""
+    sample = sample_of(data.values)
     columns = None
-    if units == "mixed" or (kind != "ordinal" and not _is_rating_scale(sample)):
+    if units == "mixed" or (kind != "ordinal" and not is_rating_scale(sample)):
         columns = unlike_columns(measured.cells.cols, measured.means, data.shape[1], units)
     if robust:
-        measured = _without_outliers(data, measured, columns, float(np.median(sample)))
+        every, data = data, _without_outliers(data, columns, float(np.median(sample)))
+        if data is not every:
+            measured = Measured.merge(data.shape, data.rows, data.cols, data.values)
     if (largest := max(measured.means.max(), -measured.means.min())) > _LARGEST:
         raise InputError(
             f"{data.source} has values as large as {largest:g}, whose squared errors cannot be "
@@ -117,19 +114,17 @@ def prepare(
             counted(int(columns.own.sum()), "column"),
             " Expected errors are in standard deviations." * (columns.units == "mixed"),
         )
-    return replace(scaling, limits=_limits(measured.means, kind)), measured
+    return replace(scaling, limits=_limits(measured.means, kind)), data, measured
 
 
-def _without_outliers(
-    data: Observations, measured: Measured, columns: Columns | None, centre: float
-) -> Measured:
+def _without_outliers(data: Observations, columns: Columns | None, centre: float) -> Observations:
     if columns is None:
         distances = np.abs(data.values - centre)
     else:
         distances = np.abs(data.values - columns.centres[data.cols]) / columns.spreads[data.cols]
-    outliers = find_outliers(data.rows, data.cols, distances, _sample(distances))
+    outliers = find_outliers(data.rows, data.cols, distances, sample_of(distances))
     if not len(outliers):
-        return measured
+        return data
     log.warning(
         "%s: %s far off the scale of the rest, and left out of the fit. The first is %g, in row "
         "%s, column %s. If that is real, add %s.",
@@ -140,21 +135,7 @@ def _without_outliers(
         quoted(data.col_ids.labels[data.cols[outliers[0]]]),
         option("outliers", "keep"),
     )
-    kept = np.delete(np.arange(len(data)), outliers)
-    return Measured.merge(data.shape, data.rows[kept], data.cols[kept], data.values[kept])
-
-
-def _sample(values: Floats) -> Floats:
-    if len(values) <= _SAMPLE:
-        return values
-    # At random, since a fixed stride could keep to one column of a full table.
-    return values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
-
-
-def _is_rating_scale(sample: Floats) -> bool:
-    steps = np.diff(np.unique(sample))
-    few = len(steps) < min(_MOST_LEVELS, len(sample) / _USES)
-    return bool(few and steps.max(initial=0) <= _UNEVEN * steps.min(initial=np.inf))
+    return data.take(np.delete(np.arange(len(data)), outliers))
 
 
 def _centre_and_spread(values: Floats) -> tuple[float, float]:
@@ -196,10 +177,10 @@ def _by_column(measured: Measured, columns: Columns) -> Scaling:
 
 def _limits(values: Floats, kind: Kind | None) -> tuple[float, float]:
     """The ends of a rating scale, or those that values crowd against, such as 0 or 100%."""
-    least, most, sample = float(values.min()), float(values.max()), _sample(values)
+    least, most, sample = float(values.min()), float(values.max()), sample_of(values)
     if kind == "number" or least == most:
         return -np.inf, np.inf
-    if kind == "ordinal" or _is_rating_scale(sample):
+    if is_rating_scale(sample):
         return least, most
     return (
         least if _crowd(sample - least) else -np.inf,

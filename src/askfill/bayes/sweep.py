@@ -23,6 +23,7 @@ import numpy as np
 from askfill.core.arrays import Floats, Index, Ints, Positions
 from askfill.core.kernels import aligned_zeros, kernel, step
 from askfill.core.lanes import LANES, load, root, splat, spread, store
+from askfill.core.steps import random_bits
 from askfill.core.threads import Workers
 
 # Observations gathered at a time: the buffer stays in the first-level cache.
@@ -99,10 +100,8 @@ def half_sweep(lines: Lines, given: Conditions, results: Results, workers: Worke
 
 @step
 def _normal(key: np.uint64, counter: int) -> np.float32:
-    """A standard normal that depends on the key and counter alone (SplitMix64, then a quantile)."""
-    bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    """A standard normal that depends on the key and counter alone."""
+    bits = random_bits(key, counter)
     return _NORMAL[bits >> np.uint64(64 - _QUANTILE_BITS)]  # type: ignore[no-any-return]
 
 

@@ -8,6 +8,7 @@ from askfill.completers.completion import Completion
 from askfill.core.arrays import Floats, Ints, Positions
 from askfill.core.cells import Measured
 from askfill.core.progress import progress_bar
+from askfill.core.sparse import spans
 from askfill.core.threads import Workers, blocks
 
 
@@ -34,7 +35,7 @@ def best_gaps(
                 scores = score(rows[block])
                 if lowest:
                     np.negative(scores, out=scores)
-                lines, places = _spans(starts[0][block], starts[1][block])
+                lines, places = spans(starts[0][block], starts[1][block])
                 scores[lines, taken.cols[places]] = -np.inf
                 cols = _contenders(scores, best.shape[1])
                 scores = np.take_along_axis(scores, cols, 1)
@@ -57,13 +58,6 @@ def _contenders(scores: Floats, k: int) -> Ints:
     bundled = _highest(maxima, k)[:, :, None] + np.arange(depth) * bundles
     rest = np.broadcast_to(np.arange(depth * bundles, width), (count, width % depth))
     return np.hstack([bundled.reshape(count, -1), rest])
-
-
-def _spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
-    """For every index in some ranges, the number of its range, and the index."""
-    sizes = stops - starts
-    lines = np.repeat(np.arange(len(sizes)), sizes)
-    return lines, np.arange(len(lines)) + (stops - np.cumsum(sizes))[lines]
 
 
 def _highest(scores: Floats, k: int) -> Ints:

@@ -33,7 +33,9 @@ def summing_kernel(function: _Function) -> _Function:
 
 def step(function: _Function) -> _Function:
     """Compile a function that only kernels in the same file call; it is cached inside them."""
-    return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(
+        _Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    )
 
 
 def aligned_zeros(*shape: int) -> Floats:

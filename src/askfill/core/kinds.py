@@ -1,10 +1,12 @@
 """The kinds of value that a table may hold."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 
 from askfill.core.arrays import Floats
+from askfill.core.errors import InputError
 
 Kind = Literal["number", "ordinal", "binary"]
 
@@ -19,3 +21,15 @@ def is_binary(values: Floats) -> bool:
         return False
     wrong = values[values != 1]
     return not len(wrong) or bool(wrong[0] in (0, -1) and (wrong == wrong[0]).all())
+
+
+def check_binary(values: Floats, place: Callable[[int], str], wrong: float | None = None) -> None:
+    """Refuse the first value that is neither 1 nor `wrong`: by default, the first 0 or -1."""
+    others = np.flatnonzero(values != 1)
+    if wrong is None:
+        wrong = next((value for value in values[others[:1]] if value in (0, -1)), 0)
+    for line in others[values[others] != wrong][:1]:
+        raise InputError(
+            f"{place(int(line))}: {values[line]:g} is neither right (1) nor wrong ({wrong:g}). "
+            'Correct it, or do not declare the kind "binary".'
+        )

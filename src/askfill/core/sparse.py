@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfill.core.arrays import Floats, Ints, Positions
+from askfill.core.arrays import Doubles, Floats, Ints, Positions
 from askfill.core.kernels import aligned_zeros, kernel
-from askfill.core.lanes import LANES, load, splat, spread, store
+from askfill.core.lanes import LANES, load, splat, store
+from askfill.core.steps import add_outer
 from askfill.core.threads import Workers
 
 
@@ -34,6 +35,18 @@ def group(owners: Positions, partners: Positions, count: int) -> tuple[Groups, I
     order = np.empty(len(owners), np.int64)
     _counting_sort(owners, partners, *groups, order)
     return groups, order
+
+
+def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
+    """For every index in some ranges, the number of its range, and the index."""
+    sizes = stops - starts
+    lines = np.repeat(np.arange(len(sizes)), sizes)
+    return lines, np.arange(len(lines)) + (stops - np.cumsum(sizes))[lines]
+
+
+def sums_by(owners: Positions | Ints, terms: Floats, count: int = 0) -> Doubles:
+    """The sum of each owner's terms, for at least `count` owners."""
+    return np.asarray(np.bincount(owners, terms, count), np.float64)
 
 
 def partner_sums(groups: Groups, vectors: Floats, workers: Workers) -> Floats:
@@ -93,12 +106,6 @@ def _sum_outer_products(
     weight: float,
     sums: Floats,
 ) -> None:
-    width = vectors.shape[1]
     for i in range(start, stop):
         for t in range(starts[i], starts[i + 1]):
-            j = partners[t]
-            for left in range(0, width, LANES):
-                x = load(vectors, (j, left)) * splat(weight)
-                for k in range(width):
-                    added = load(sums, (i, k, left)) + x * spread(vectors, (j, k))
-                    store(sums, (i, k, left), added)
+            add_outer(sums, i, vectors, np.int64(partners[t]), weight)

@@ -7,16 +7,19 @@ GIL need none of them, and a pool that lives for one call leaves nothing behind 
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from askfill.core.arrays import Ints
 from askfill.core.checks import check_whole
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 # A share smaller than this, in multiply-adds, costs more to hand over than to do.
 _LEAST_SHARE = 3_000_000
@@ -92,6 +95,16 @@ class Workers:
         edges = np.searchsorted(spent, np.arange(shares + 1) * spent[-1] // shares)
         edges[-1] = len(spent) - 1
         self._run(task, edges.tolist(), args)
+
+    def map(self, task: Callable[[_In], _Out], items: Sequence[_In]) -> list[_Out]:
+        """The result, for each of a few items, of a task that is mostly kernels."""
+        results: dict[int, _Out] = {}
+
+        def run_one(start: int, _: int) -> None:
+            results[start] = task(items[start])
+
+        self._run(run_one, list(range(len(items) + 1)), ())
+        return [results[k] for k in range(len(items))]
 
     def _shares(self, work: int) -> int:
         return max(1, min(work // _LEAST_SHARE, self.threads * _SHARES_PER_THREAD))

@@ -10,6 +10,7 @@ from scipy import sparse
 from askfill.core.arrays import Doubles, Positions
 from askfill.data.features import Features
 from askfill.data.graph import Graph
+from askfill.data.groups import Grouping
 from askfill.data.ids import Ids
 
 # In standard deviations: a slip of the keyboard must not set a row's whole prior.
@@ -28,26 +29,40 @@ class SideInformation:
         For each categorical feature, a 0/1 matrix with a column for each level.
     adjacency
         The graph that the user gave, if any.
+    groups
+        Each column's groups, if any are known, with equal weights that add up to one.
     """
 
     numbers: Doubles
     categories: tuple[sparse.csr_array, ...] = ()
     adjacency: sparse.csr_array | None = None
+    groups: sparse.csr_array | None = None
 
     @classmethod
-    def of(cls, ids: Ids, features: Features | None, graph: Graph | None) -> SideInformation:
+    def of(
+        cls,
+        ids: Ids,
+        features: Features | None,
+        graph: Graph | None,
+        grouping: Grouping | None = None,
+    ) -> SideInformation:
         """Align side tables with `ids`, which include all of theirs."""
         count, adjacency = len(ids), None
         if graph is not None:
             edges, at = graph.adjacency.tocoo(), ids.positions(graph.ids.labels)
             adjacency = sparse.csr_array((edges.data, (at[edges.row], at[edges.col])), (count,) * 2)
+        groups = None
+        if grouping is not None and len(grouping.cols):
+            at = ids.positions(grouping.col_ids)[grouping.cols]
+            shares, shape = 1 / np.bincount(at)[at], (count, len(grouping.group_ids))
+            groups = sparse.csr_array((shares, (at, grouping.groups)), shape)
         if features is None:
-            return cls(np.zeros((count, 0)), (), adjacency)
+            return cls(np.zeros((count, 0)), (), adjacency, groups)
         at, standard = ids.positions(features.ids.labels), _standardised(features.numbers)
         numbers = np.zeros((count, standard.shape[1]))
         numbers[at] = standard
         categories = tuple(_indicators(at, levels, count) for levels in features.categories.T)
-        return cls(numbers, categories, adjacency)
+        return cls(numbers, categories, adjacency, groups)
 
     @property
     def has_features(self) -> bool:

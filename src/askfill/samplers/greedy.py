@@ -1,22 +1,23 @@
 """The gain of measuring a cell, and the greedy loop over gains.
 
-In the notation of `askfill.bayes.posterior`, let a = x' S_i x and b = w' S_j w, let s be the cell's
+In the notation of `askfill.bayes.filter`, let a = x' S_i x and b = w' S_j w, let s be the cell's
 whole predictive variance, and let T_i be the sum of x x' over row i's targets (T_j likewise), each
 weighted by its column's squared error scale e. Measuring the cell changes S_i by
 ``-S_i x x' S_i / s``, which lowers the summed squared error on the row's targets by
 ``x' S_i T_i S_i x / s``, and likewise for the column. If the cell is itself a target, it leaves
 both sums and its own error e s goes to zero.
 
-No answer is needed between picks, since covariances do not depend on the values.
+No answer is needed between picks, since covariances do not depend on the values. For a rating or a
+right/wrong answer that holds on average, with s the inverse of the answer's expected information.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from askfill.core.arrays import Floats, Index, Ints, Positions
+from askfill.core.arrays import Floats, Ints, Positions
 from askfill.core.kernels import kernel, step
-from askfill.core.lanes import LANES, load, splat, spread, store, total
+from askfill.core.steps import add_outer, times
 
 
 class Axis(NamedTuple):
@@ -32,6 +33,7 @@ class Candidates(NamedTuple):
     cols: Positions
     fixed: Floats  # the part of s that picks leave alone: noise and the trace
     own: Floats  # e if the cell is a target, else 0
+    exact: Floats  # a target's own squared error, as a multiple of s
 
 
 class Queue(NamedTuple):
@@ -42,40 +44,16 @@ class Queue(NamedTuple):
 
 
 @step
-def _times(matrices: Floats, i: Index, vectors: Floats, j: Index, out: Floats, o: Index) -> float:
-    """``out[o] = matrices[i] @ vectors[j]``; returns that vector's product with ``vectors[j]``."""
-    product = splat(0)
-    for left in range(0, vectors.shape[1], LANES):
-        even, odd = splat(0), splat(0)
-        for k in range(0, vectors.shape[1], 2):
-            even += load(matrices, (i, k, left)) * spread(vectors, (j, k))
-            odd += load(matrices, (i, k + 1, left)) * spread(vectors, (j, k + 1))
-        store(out, (o, left), even + odd)
-        product += (even + odd) * load(vectors, (j, left))
-    return max(np.float64(total(product)), 0.0)
-
-
-@step
-def _subtract_outer(matrices: Floats, i: Index, vectors: Floats, j: Index, weight: float) -> None:
-    for left in range(0, vectors.shape[1], LANES):
-        x = load(vectors, (j, left)) * splat(weight)
-        for k in range(vectors.shape[1]):
-            store(
-                matrices, (i, k, left), load(matrices, (i, k, left)) - x * spread(vectors, (j, k))
-            )
-
-
-@step
 def _gain(rows: Axis, cols: Axis, cells: Candidates, t: int, work: Floats) -> tuple[float, float]:
     """Candidate t's gain and s. It leaves S_i x and S_j w in the first two lines of `work`."""
     i, j, own = np.int64(cells.rows[t]), np.int64(cells.cols[t]), cells.own[t]
     first, second, spare = np.int64(0), np.int64(1), np.int64(2)
-    a = _times(rows.covariances, i, cols.regressors, j, work, first)
-    b = _times(cols.covariances, j, rows.regressors, i, work, second)
+    a = times(rows.covariances, i, cols.regressors, j, work, first)
+    b = times(cols.covariances, j, rows.regressors, i, work, second)
     s = cells.fixed[t] + a + b
-    on_row = _times(rows.demand, i, work, first, work, spare) - own * a * a
-    on_col = _times(cols.demand, j, work, second, work, spare) - own * b * b
-    return (max(on_row, 0.0) + max(on_col, 0.0)) / s + own * s, s
+    on_row = times(rows.demand, i, work, first, work, spare) - own * a * a
+    on_col = times(cols.demand, j, work, second, work, spare) - own * b * b
+    return (max(on_row, 0.0) + max(on_col, 0.0)) / s + cells.exact[t] * s, s
 
 
 @kernel
@@ -135,11 +113,11 @@ def pick(
             _sink(queue, size, t, gain / cost[t])
             if queue.order[0] != t:
                 continue
-            _subtract_outer(rows.covariances, i, work, np.int64(0), 1 / s)
-            _subtract_outer(cols.covariances, j, work, np.int64(1), 1 / s)
+            add_outer(rows.covariances, i, work, np.int64(0), -1 / s)
+            add_outer(cols.covariances, j, work, np.int64(1), -1 / s)
             if own:
-                _subtract_outer(rows.demand, i, cols.regressors, j, own)
-                _subtract_outer(cols.demand, j, rows.regressors, i, own)
+                add_outer(rows.demand, i, cols.regressors, j, -own)
+                add_outer(cols.demand, j, rows.regressors, i, -own)
                 targets -= 1
                 excess += allowed
             chosen[count], gains[count] = t, gain

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from askfill.bayes.gibbs import BayesOptions
+from askfill.bayes.fitting import BayesOptions
 from askfill.graphs.product import Smoothness
 from askfill.samplers.gcs import gcs_picks
 from askfill.samplers.gwc import GwcOptions, gwc_picks
@@ -22,7 +22,7 @@ class Sampler(NamedTuple):
 
 
 SAMPLERS = {
-    "variance": Sampler(variance_picks, BayesOptions, uses_sides=False),
+    "variance": Sampler(variance_picks, BayesOptions),
     "random": Sampler(random_picks, NoOptions, uses_sides=False),
     "gcs": Sampler(gcs_picks, Smoothness),
     "igcs": Sampler(igcs_picks, IgcsOptions),

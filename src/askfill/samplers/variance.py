@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from askfill.bayes.gibbs import BayesOptions
+from askfill.bayes.fitting import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Ints
 from askfill.core.errors import InputError
@@ -30,10 +30,11 @@ def variance_picks(request: Request, context: Context, options: BayesOptions) ->
     if not request.targets.count:
         raise InputError("No unmeasured target is left in these rows, so there is nothing to gain.")
     posterior = context.posterior(options)
-    forecast = Forecast(posterior, request.targets, context.workers)
+    rng = np.random.default_rng(request.seed)
+    forecast = Forecast(posterior, request.targets, rng, context.workers)
     if request.until is not None:
         _check_until(request.until, posterior, forecast)
-    chooser = _Greedy(forecast, request.until, np.random.default_rng(request.seed))
+    chooser = _Greedy(forecast, request.until, rng)
     picks = choose_in_rounds(request, chooser)
     if not forecast.totals.count:
         log.info("These picks include every target, so no more are needed.")

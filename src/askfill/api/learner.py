@@ -1,0 +1,118 @@
+"""A model's changing state: its observations and its completion, and when to fit them afresh."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from askfill.api.ledger import Ledger, Told
+from askfill.api.table import Table
+from askfill.bayes.intervals import Moments
+from askfill.bayes.learning import add_columns, admits, learn
+from askfill.bayes.posterior import Posterior
+from askfill.completers.bayes import BayesCompletion
+from askfill.completers.completion import Completer, Completion
+from askfill.core.arrays import Doubles, Flags, Floats, Positions
+from askfill.core.kinds import check_binary, is_binary
+from askfill.core.threads import Workers
+
+# Filtering cannot discover factors, so the model is refitted whenever it has grown by this share.
+_GROWTH = 0.1
+AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a model is fitted."""
+
+    completer: Completer
+    settings: Any
+    seed: int
+    threads: int | None
+
+    def complete(self, table: Table) -> Completion:
+        with Workers(self.threads) as workers:
+            return self.completer.complete(table.problem(self.seed, workers), self.settings)
+
+
+class Learner:
+    """A change that fails leaves everything as it was."""
+
+    def __init__(self, table: Table, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.refit(table)
+
+    @property
+    def posterior(self) -> Posterior | None:
+        return self.completion.posterior if isinstance(self.completion, BayesCompletion) else None
+
+    def refit(self, table: Table) -> None:
+        self.completion: Completion = self.recipe.complete(table)
+        self.ledger, self._fitted = Ledger(table), len(table.data)
+
+    def predict(
+        self, rows: Positions, cols: Positions, times: Doubles | None, level: float
+    ) -> dict[str, Floats]:
+        with Workers(self.recipe.threads) as workers:
+            if self.posterior is None:
+                return self.completion.predict(rows, cols, level, workers)
+            return self.posterior.predict(rows, cols, level, workers, times)._asdict()
+
+    def read(self, source: Any) -> Told:
+        """Checked answers."""
+        told = self.ledger.read(source)
+        if getattr(self.recipe.settings, "kind", None) == "binary":
+            wrong = self.ledger.least if self.ledger.least < 1 else None
+            check_binary(told.answers.values, told.answers.place, wrong)
+        return told
+
+    def tell(self, told: Told, refit: bool) -> None:
+        told = self._without_repeats(told)
+        answers = told.answers
+        if not len(answers):
+            return
+        if not self.can_learn(told).all() or (refit and len(answers) >= self.room()):
+            self.refit(self.ledger.joined(told))
+            return
+        order = told.in_order_of_time()
+        for start in range(0, len(order), AT_ONCE):
+            self.learn(told if len(order) == 1 else told.take(order[start : start + AT_ONCE]))
+
+    def reads_signs(self) -> bool:
+        """Whether the values are -1 and +1, while the estimates are chances."""
+        data, posterior = self.ledger.settled().data, self.posterior
+        if posterior is not None:
+            return (
+                self.ledger.least == -1 and posterior.levels is not None and posterior.levels.binary
+            )
+        kind = getattr(self.recipe.settings, "kind", "number")
+        return self.ledger.least == -1 and kind in (None, "binary") and is_binary(data.values)
+
+    def can_learn(self, told: Told) -> Flags:
+        """Which answers the filter can take, without a refit."""
+        answers, posterior = told.answers, self.posterior
+        if posterior is None or not self.ledger.takes(told):
+            return np.zeros(len(answers), bool)
+        return admits(posterior, answers.values, answers.cols) & (told.earlier < 0)
+
+    def learn(self, told: Told) -> Moments:
+        """Filter answers in the order given. Returns what was expected of each beforehand."""
+        answers, posterior, known = told.answers, self.posterior, self.ledger.table.shape[1]
+        assert posterior is not None
+        if answers.shape[1] > known and len(told.pairs[0]):
+            add_columns(posterior, known, told.groups_from(known))
+        moments = learn(posterior, answers.rows, answers.cols, answers.values, answers.times)
+        self.ledger.add(told)
+        return moments
+
+    def _without_repeats(self, told: Told) -> Told:
+        if told.answers.answer_ids is None:
+            return told
+        return told.take(np.flatnonzero((told.earlier < 0) | self.ledger.is_correction(told)))
+
+    def room(self) -> int:
+        """How many more answers bring on a refit."""
+        return max(math.ceil(self._fitted * _GROWTH), 1) + self._fitted - len(self.ledger)

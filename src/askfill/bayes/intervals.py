@@ -1,0 +1,78 @@
+"""From the moments of a latent value to an estimate and an interval in the user's units."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtrit
+
+from askfill.bayes.levels import Levels
+from askfill.bayes.scaling import Scaling
+from askfill.core.arrays import Doubles, Floats, Positions
+
+# Doubt about a variance, as its relative variance, at which quantiles are tabulated.
+_DOUBTS = np.linspace(0, 2, 41)
+
+
+class Moments(NamedTuple):
+    """Cells' latent means, and the parts of their variances; see `askfill.bayes.filter`."""
+
+    mean: Doubles
+    linear: Doubles
+    cross: Doubles
+    effects: Doubles
+    noise: Doubles
+
+    @property
+    def unsure(self) -> Doubles:
+        """The variance of the latent value without its noise."""
+        return self.linear + self.cross + self.effects
+
+    @property
+    def variance(self) -> Doubles:
+        return self.unsure + self.noise
+
+
+class Prediction(NamedTuple):
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+def predict_numbers(
+    scaling: Scaling, cols: Positions, moments: Moments, doubt: Floats, level: float
+) -> Prediction:
+    """The interval holds a fresh measurement."""
+    reach = _reach(moments, doubt, level) * scaling.widening(cols, (1 + level) / 2)
+    mean = moments.mean
+    return Prediction(*scaling.restore(np.stack([mean, mean - reach, mean + reach]), cols))
+
+
+def predict_levels(levels: Levels, moments: Moments, doubt: Floats, level: float) -> Prediction:
+    """The interval holds a fresh rating, or the chance of right."""
+    mean, estimate = moments.mean, levels.expected(moments.mean, moments.variance)
+    bounds: Floats
+    reach: Floats
+    if levels.binary:
+        reach = ndtri((1 + level) / 2) * np.sqrt(moments.unsure)
+        bounds = ndtr(
+            (np.stack([mean - reach, mean + reach]) - levels.cuts) / np.sqrt(moments.noise)
+        )
+        bounds = levels.worth[0] + np.ptp(levels.worth) * bounds
+    else:
+        reach = _reach(moments, doubt, level)
+        bounds = levels.between(np.stack([mean - reach, mean + reach]))
+    return Prediction(estimate, np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate))
+
+
+def _reach(moments: Moments, doubt: Floats, level: float) -> Floats:
+    """Half of Student's interval, with tails as heavy as the doubt about the noise makes them."""
+    variance = moments.variance
+    quantiles = np.interp(doubt * (moments.noise / variance) ** 2, _DOUBTS, _quantiles(level))
+    return np.asarray(quantiles * np.sqrt(variance))
+
+
+@lru_cache(maxsize=16)
+def _quantiles(level: float) -> Doubles:
+    freedom = 2 + 2 / np.maximum(_DOUBTS, 1e-9)
+    return np.asarray(stdtrit(freedom, (1 + level) / 2) * np.sqrt(1 - 2 / freedom))

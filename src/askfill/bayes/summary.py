@@ -1,0 +1,103 @@
+"""Runs the chain, and summarises its draws as beliefs."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from askfill.bayes.beliefs import Beliefs
+from askfill.bayes.chain import Chain, Side
+from askfill.bayes.plan import Plan
+from askfill.core.arrays import Floats, Positions
+from askfill.core.kernels import aligned_zeros
+from askfill.core.sparse import Groups, add_outer_products
+from askfill.core.threads import Workers
+
+# Covariances triple the cost of a row's solve, and this many settle them.
+_COVARIANCE_SWEEPS = 16
+# Burn-in goes on while the noise variance falls by this share from one stretch to the next...
+_STILL_FALLING = 0.03
+# ...for at most this many more stretches, of three sweeps or longer.
+_MOST_STRETCHES = 20
+
+
+def burn_in(chain: Chain, plan: Plan, report: Callable[[float], None]) -> None:
+    """Sweep until the noise level stops falling: tables with little noise take far longer."""
+    stretch = plan.burn_in // 3
+    levels: list[float] = []
+    while chain.sweeps < plan.burn_in + max(stretch, 3) * _MOST_STRETCHES:
+        chain.sweep(warming_up=chain.sweeps < plan.burn_in // 2)
+        levels.append(chain.unexplained)
+        report(chain.sweeps / (max(chain.sweeps, plan.burn_in) + plan.draws))
+        if chain.sweeps >= plan.burn_in and (chain.sweeps - plan.burn_in) % stretch == 0:
+            earlier, later = np.mean(levels[-2 * stretch : -stretch]), np.mean(levels[-stretch:])
+            if later > (1 - _STILL_FALLING) * earlier:
+                break
+
+
+class Sums:
+    """Running sums over one side's kept sweeps."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        count, width = side.vectors.shape[1:]
+        self._each_alone = Groups(np.arange(count + 1), np.arange(count, dtype=np.int32))
+        self._draws = self._covariance_draws = 0
+        self.means = aligned_zeros(count, width)
+        self.covariances = aligned_zeros(count, width, width)
+        self._noise, self._doubt = np.zeros(count), np.zeros(count)
+        self._prior_means, self._stretches = (
+            aligned_zeros(count, width),
+            np.zeros(count, np.float32),
+        )
+
+    def add(self, noise: Floats, with_covariances: bool, workers: Workers) -> None:
+        means = self._side.vectors[1]
+        if with_covariances:
+            # A vector's variance is its mean conditional one plus that of its conditional mean.
+            offsets = means - self.means / max(self._draws, 1)
+            weight = self._draws / (self._draws + 1)
+            add_outer_products(self._each_alone, offsets, weight, self.covariances, workers)
+            self._covariance_draws += 1
+        self.means += means
+        self._noise += noise
+        self._doubt += 1 / (self._side.noise.shapes - 1)
+        prior = self._side.prior
+        self._prior_means[:, : len(prior.precision)] += prior.means
+        self._stretches += prior.tightness[-1] / prior.tightness
+        self._draws += 1
+
+    def prior(self) -> tuple[Floats, Floats]:
+        """Each row's prior mean, and its prior covariance as a multiple of the last row's."""
+        return self._prior_means / self._draws, self._stretches / self._draws
+
+    def beliefs(self, slots: Positions) -> Beliefs:
+        """The averages, which take over the sums' memory."""
+        self.means /= self._draws
+        self.covariances /= self._covariance_draws
+        # Each side takes half of the doubt about the table's overall noise.
+        doubt = self._doubt / self._draws + 1 / (self._side.counts.sum() + 1)
+        return Beliefs(
+            slots, self.means, self.covariances, self._noise / self._draws, doubt, len(doubt)
+        )
+
+
+def average(
+    chain: Chain, plan: Plan, report: Callable[[float], None], workers: Workers
+) -> tuple[Sums, Sums]:
+    rows, cols = Sums(chain.rows), Sums(chain.cols)
+    every = max(plan.draws // _COVARIANCE_SWEEPS, 2)
+    total = chain.sweeps + plan.draws
+    chain.align(None)
+    chain.settling = False
+    for left in reversed(range(plan.draws)):
+        with_covariances = left % every == 0
+        if with_covariances:
+            chain.sweep(covariances=(rows.covariances, cols.covariances))
+        else:
+            chain.sweep()
+        chain.align((rows.means, cols.means) if left < plan.draws - 1 else None)
+        for sums, noise in zip((rows, cols), chain.noise_variances(), strict=True):
+            sums.add(noise, with_covariances, workers)
+        chain.targets.keep()
+        report(chain.sweeps / total)
+    return rows, cols

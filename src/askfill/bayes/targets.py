@@ -1,0 +1,125 @@
+"""What the sweep regresses on: each cell's value or latent value, less its row's strengths."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from askfill.bayes.latents import Scores, draw_latents
+from askfill.bayes.ratings import Ratings
+from askfill.bayes.replicates import Replication
+from askfill.bayes.strengths import Strengths
+from askfill.core.arrays import Doubles, Floats
+from askfill.core.cells import Cells, Measured
+from askfill.core.sparse import Groups
+from askfill.core.threads import Workers
+
+_NONE = np.zeros(0, np.float32)
+# With more measurements a cell than this, unequal noise would only mimic the cells' own effects.
+_MUCH_REPEATED = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The standardised cells, also by the chain's `slots`, with their levels and groups if any."""
+
+    measured: Measured
+    slots: Cells
+    ratings: Ratings | None
+    groups: Groups | None
+
+
+class Targets:
+    """The latest draw.
+
+    Attributes
+    ----------
+    values, weights
+        Each cell's target, and the root of its relative precision; empty if all are one.
+    """
+
+    def __init__(self, evidence: Evidence) -> None:
+        measured, groups = evidence.measured, evidence.groups
+        self._measured, self._slots, self.ratings = measured, evidence.slots, evidence.ratings
+        self.strengths = None if groups is None else Strengths(measured.cells, groups)
+        self.values, self.weights = measured.means.astype(np.float32), _NONE
+        self._whole = self.values if groups is None else self.values.copy()
+        self.replication, self._squares = Replication(), 0.0
+        self._draws, self._sums, self._states = 0, np.zeros((2, 1)), np.zeros(1)
+        if measured.has_replicates:
+            self._repeated = np.flatnonzero(measured.counts > 1)
+            self.replication = Replication(typical=float(np.mean(1 / measured.counts)))
+
+    @property
+    def change(self) -> bool:
+        """Whether `draw` has anything to draw."""
+        return self.ratings is not None or self.strengths is not None
+
+    @property
+    def show_scale(self) -> bool:
+        """A single cut leaves the scale of the latent values open, and so that of the noise."""
+        return self.ratings is None or len(self.ratings.levels.cuts) > 1
+
+    @property
+    def show_unequal_noise(self) -> bool:
+        return (
+            self.show_scale
+            or self.ratings is None
+            or len(self.ratings.codes) < _MUCH_REPEATED * len(self._measured)
+        )
+
+    def draw(
+        self,
+        by_row: Groups,
+        factors: tuple[Floats, Floats],
+        spreads: tuple[Doubles, Doubles],
+        moving_cuts: bool,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> None:
+        """Redraw the latent values and the strengths; see `Scores` for the arguments."""
+        offsets, parts = (
+            _NONE if self.strengths is None else self.strengths.offsets,
+            self.replication,
+        )
+        key = rng.integers(2**64, dtype=np.uint64)
+        scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, key)
+        if self.ratings is not None:
+            if moving_cuts:
+                self.ratings = self.ratings.with_better_cuts(self._slots, scores, rng)
+            self._squares = draw_latents(
+                by_row, self.ratings.brackets, scores, self._whole, workers
+            )
+        if self.strengths is not None:
+            self.strengths.draw(by_row, self._whole, self.weights, scores, rng, workers)
+            np.subtract(self._whole, offsets, out=self.values)
+
+    def weigh_replicates(self, spreads: tuple[Doubles, Doubles]) -> None:
+        """Learn how far replicates agree, and weigh the cells by it."""
+        measured, at = self._measured, self._repeated
+        counts, squares = measured.counts[at], self._squares
+        if not squares:
+            noise = spreads[0][self._slots.rows[at]] * spreads[1][self._slots.cols[at]]
+            squares = float(counts @ (measured.scatter[at] / noise) ** 2)
+        self.replication = self.replication.learn(squares, int((counts - 1).sum()))
+        self.weights = np.full(len(measured), self.replication.variance(1) ** -0.5, np.float32)
+        self.weights[at] = self.replication.variance(counts) ** -0.5
+
+    def keep(self) -> None:
+        """Count this draw toward the averages."""
+        self._draws += 1
+        if self.ratings is not None and self._measured.has_replicates:
+            self._sums = self._sums + np.stack([self._whole, self._whole**2])
+        if self.strengths is not None:
+            self._states = self._states + self.strengths.moments
+
+    def measured(self) -> Measured:
+        """The cells. Replicated latent values have their mean, and the doubt of it as scatter."""
+        if self.ratings is None or not self._measured.has_replicates:
+            return replace(self._measured, scatter=np.broadcast_to(0.0, len(self._measured)))
+        means, squares = self._sums / self._draws
+        return replace(self._measured, means=means, scatter=np.sqrt(np.abs(squares - means**2)))
+
+    def strength_moments(self) -> Doubles:
+        return self._states / self._draws

@@ -1,0 +1,82 @@
+"""Small compiled pieces that kernels in several files share.
+
+numba's cache does not notice edits to this file; delete the ``__pycache__`` folders after one.
+"""
+
+import numpy as np
+
+from askfill.core.arrays import Floats, Index
+from askfill.core.kernels import step
+from askfill.core.lanes import LANES, load, splat, spread, store, total
+
+NOT_FIRST = np.array([np.arange(LANES) > 0, np.ones(LANES)], np.float32)
+"""A mask without place 0, for a line's first vector and then for its others."""
+
+
+@step
+def random_bits(key: np.uint64, counter: Index) -> np.uint64:
+    """Bits that depend on the key and counter alone (SplitMix64); the high ones are the best."""
+    bits = key + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+
+
+@step
+def dot(first: Floats, i: Index, second: Floats, j: Index) -> float:
+    """``first[i] @ second[j]``."""
+    product = splat(0)
+    for left in range(0, first.shape[1], LANES):
+        product += load(first, (i, left)) * load(second, (j, left))
+    return np.float64(total(product))
+
+
+@step
+def add_scaled(out: Floats, o: Index, vectors: Floats, j: Index, weight: float) -> None:
+    """``out[o] += weight * vectors[j]``."""
+    for left in range(0, out.shape[1], LANES):
+        store(out, (o, left), load(out, (o, left)) + load(vectors, (j, left)) * splat(weight))
+
+
+@step
+def copy_line(out: Floats, o: Index, vectors: Floats, j: Index) -> None:
+    """``out[o] = vectors[j]``."""
+    for left in range(0, out.shape[1], LANES):
+        store(out, (o, left), load(vectors, (j, left)))
+
+
+@step
+def times(matrices: Floats, i: Index, vectors: Floats, j: Index, out: Floats, o: Index) -> float:
+    """``out[o] = matrices[i] @ vectors[j]``; returns that vector's product with ``vectors[j]``."""
+    product = splat(0)
+    for left in range(0, vectors.shape[1], LANES):
+        even, odd = splat(0), splat(0)
+        for k in range(0, vectors.shape[1], 2):
+            even += load(matrices, (i, k, left)) * spread(vectors, (j, k))
+            odd += load(matrices, (i, k + 1, left)) * spread(vectors, (j, k + 1))
+        store(out, (o, left), even + odd)
+        product += (even + odd) * load(vectors, (j, left))
+    return max(np.float64(total(product)), 0.0)
+
+
+@step
+def add_outer(matrices: Floats, i: Index, vectors: Floats, j: Index, weight: float) -> None:
+    """``matrices[i] += weight * x x'``, where x is ``vectors[j]``."""
+    for left in range(0, vectors.shape[1], LANES):
+        x = load(vectors, (j, left)) * splat(weight)
+        for k in range(vectors.shape[1]):
+            added = load(matrices, (i, k, left)) + x * spread(vectors, (j, k))
+            store(matrices, (i, k, left), added)
+
+
+@step
+def trace_of_product(first: Floats, i: Index, second: Floats, j: Index) -> float:
+    """``tr(first[i] @ second[j])`` for covariances, without their first row and column."""
+    both = splat(0)
+    for left in range(0, first.shape[1], LANES):
+        even = splat(0)
+        odd = load(first, (i, 1, left)) * load(second, (j, 1, left))
+        for k in range(2, first.shape[1], 2):
+            even += load(first, (i, k, left)) * load(second, (j, k, left))
+            odd += load(first, (i, k + 1, left)) * load(second, (j, k + 1, left))
+        both += (even + odd) * load(NOT_FIRST, (min(left, 1), 0))
+    return max(np.float64(total(both)), 0.0)
