@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -69,6 +70,7 @@ class Ledger:
         self._group_ids = Ids.empty() if data.grouping is None else data.grouping.group_ids
         self._new_pairs: dict[tuple[int, int], None] = {}
         self._new_ids: dict[_AnswerKey, int] = {}
+        self._draw_chances = {} if data.draw_chances is None else {0: data.draw_chances}
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -125,6 +127,8 @@ class Ledger:
             }
             self._id_lines.update(keys)
             self._new_ids |= keys
+        if new.draw_chances is not None:
+            self._draw_chances[len(self)] = new.draw_chances
         if new.times is not None:
             self._timeline.advance(new.rows, new.times)
         self._lines.add(rows=new.rows, cols=new.cols, values=new.values, times=new.times)
@@ -161,6 +165,9 @@ class Ledger:
             times=old.times if times is None else times,
             clock=new.clock or old.clock,
             answer_ids=ids,
+            draw_chances=_laid_out(
+                self._draw_chances | {len(old): new.draw_chances}, len(old) + len(new)
+            ),
             grouping=_with_pairs(old.grouping, new.col_ids, told.group_ids, told.pairs),
         )
         return Table.from_data(data, self.table.sides)
@@ -207,6 +214,7 @@ class Ledger:
             values=lines["values"],
             times=None if table.data.times is None else lines["times"],
             answer_ids=ids,
+            draw_chances=_laid_out(self._draw_chances, len(lines)),
             grouping=_with_pairs(
                 table.data.grouping, table.col_ids, self._group_ids, (cols, groups)
             ),
@@ -219,6 +227,17 @@ def _keys(data: Observations) -> list[_AnswerKey]:
 
 def _id_list(data: Observations) -> list[Any]:
     return [None] * len(data) if data.answer_ids is None else data.answer_ids.tolist()
+
+
+def _laid_out(runs: Mapping[int, Doubles | None], length: int) -> Doubles | None:
+    """Runs of numbers, each from its first line on, with NaN between; None if there are none."""
+    given = {first: run for first, run in runs.items() if run is not None}
+    if not given:
+        return None
+    numbers = np.full(length, np.nan)
+    for first, run in given.items():
+        numbers[first : first + len(run)] = run
+    return numbers
 
 
 def _with_pairs(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from askfill.core.arrays import Doubles
 from askfill.core.errors import InputError
-from askfill.data.assignment import HOLDS, Names, RoleError, Roles, assign_roles
+from askfill.data.assignment import HOLDS, Names, RoleError, Roles, assign_roles, named_columns
 from askfill.data.headers import has_header
 from askfill.data.ids import Labels
 from askfill.data.layout import as_long
@@ -42,6 +42,8 @@ class CellList:
         What messages call the list.
     times
         Each cell's time on the clock that it was read against, or NaN; None if there are none.
+    chance
+        How likely each cell is to be answered, if that was asked for.
     """
 
     rows: Labels
@@ -49,6 +51,7 @@ class CellList:
     cost: Doubles | None = None
     source: str = _IN_MEMORY
     times: Doubles | None = None
+    chance: Doubles | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,6 +64,7 @@ def read_cells(
     col_names: Sequence[str] = (),
     time_names: Sequence[str] = (),
     clock: Clock | None = None,
+    chance: str | None = None,
 ) -> CellList:
     """Read and check a list of cells.
 
@@ -72,6 +76,8 @@ def read_cells(
         Headers that go before the usual ones.
     clock
         What the times are read against. Without one, they are ignored.
+    chance
+        The header of a column of chances.
 
     Examples
     --------
@@ -85,13 +91,15 @@ def read_cells(
         table: Table = frame_table(source.to_frame(), source.source)
     else:
         table = _opened(source, [*row_names, *col_names])
-    roles = _roles(table, {"row": row_names, "col": col_names, "time": time_names}, clock)
+    given = {} if chance is None else {"chance": named_columns(table, "chance", [chance])}
+    roles = _roles(table, given, {"row": row_names, "col": col_names, "time": time_names}, clock)
     if isinstance(table, Sheet):
         table = without_totals(table, roles["row"] + roles["col"])
     (row_ids, rows), (col_ids, cols) = table.ids(*roles["row"]), table.ids(*roles["col"])
     cost = _costs(table, roles["cost"][0]) if "cost" in roles else None
     times = table.times(roles["time"], clock)[0] if "time" in roles else None
-    return CellList(row_ids.take(rows), col_ids.take(cols), cost, table.source, times)
+    chances = _chances(table, roles["chance"][0]) if given else None
+    return CellList(row_ids.take(rows), col_ids.take(cols), cost, table.source, times, chances)
 
 
 def _opened(source: Any, names: Sequence[str]) -> Table:
@@ -114,10 +122,10 @@ def _opened(source: Any, names: Sequence[str]) -> Table:
     return lines_table(lines, _IN_MEMORY, headers, 2, f"a pair. {_REMEDY}")
 
 
-def _roles(table: Table, known: Names, clock: Clock | None) -> Roles:
+def _roles(table: Table, given: Roles, known: Names, clock: Clock | None) -> Roles:
     try:
         optional = ("cost", "time") if clock else ("cost",)
-        return assign_roles(table, ("row", "col"), optional, {}, known)
+        return assign_roles(table, ("row", "col"), optional, given, known)
     except RoleError as error:
         if error.role in ("cost", "time"):
             found = listed([table.headers[k] for k in error.found])
@@ -137,3 +145,11 @@ def _costs(table: Table, column: int) -> Doubles:
         problem = "is missing" if np.isnan(costs[line]) else f"is {costs[line]:g}"
         raise table.refusal(line, column, f"the cost {problem}. Give every cell a cost above 0")
     return costs
+
+
+def _chances(table: Table, column: int) -> Doubles:
+    chances = table.numbers([column]).ravel()
+    for line in np.flatnonzero(~((chances >= 0) & (chances <= 1)))[:1]:
+        problem = "is missing" if np.isnan(chances[line]) else f"is {chances[line]:g}"
+        raise table.refusal(int(line), column, f"the chance {problem}. Give one from 0 to 1")
+    return chances

@@ -29,6 +29,8 @@ from askfill.data.times import Clock
 from askfill.data.totals import without_totals
 from askfill.data.wording import listed, option
 
+DRAW_CHANCE = "draw_chance"
+
 _NEEDED = ("row", "col", "value")
 _OPTIONAL = ("time", "group", "id")
 _LINES_WORTH_THREADS = 100_000
@@ -76,6 +78,7 @@ def read_long(table: Table, reading: Reading) -> Observations:
         ignored=tuple([table.name([k]) for k in ignored]),
         notes=tuple(table.notes),
         places=table.places,
+        draw_chances=_draw_chances(table, roles["draw"][0]) if "draw" in roles else None,
     )
     return counted_once(data)
 
@@ -116,6 +119,8 @@ def _roles(table: Table, reading: Reading) -> Roles:
         raise _choice_needed(table, error) from None
     if "id" not in roles and "time" in given and role_of(table.name(roles["time"])) == "id":
         roles["id"] = roles["time"]
+    if DRAW_CHANCE in table.headers and table.headers.index(DRAW_CHANCE) not in columns:
+        roles["draw"] = [table.headers.index(DRAW_CHANCE)]
     return {role: columns for role, columns in roles.items() if columns}
 
 
@@ -159,6 +164,14 @@ def _answer_ids(
         return None
     labels: Labels = pd.Index(spread(object_column(texts), codes, None), dtype=object, copy=False)
     return labels
+
+
+def _draw_chances(table: Table, column: int) -> Doubles:
+    chances = table.numbers([column]).ravel()
+    for line in np.flatnonzero((chances < 0) | (chances > 1))[:1]:
+        problem = f"{chances[line]:g} is not a chance. Leave this column as ask wrote it"
+        raise table.refusal(int(line), column, problem)
+    return chances
 
 
 def _ids_explain_repeats(table: Table, roles: Roles, reading: Reading) -> bool:

@@ -38,6 +38,9 @@ class Observations:
     answer_ids
         Each observation's answer id as text, missing where it has none. No two observations of
         one cell share one.
+    draw_chances
+        From a sheet that `ask` wrote: the chance with which each cell was drawn at random, 0 if it
+        was chosen, or NaN if it came from elsewhere.
     row_name, col_name, value_name, time_name, group_name, id_name
         The headers that these came from.
     source
@@ -67,6 +70,7 @@ class Observations:
     ignored: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     places: Places | None = None
+    draw_chances: Doubles | None = None
 
     @classmethod
     def empty(cls) -> Observations:
@@ -94,7 +98,7 @@ class Observations:
         """Some of the observations, given as positions or a mask, in a table of the same ids."""
         chosen = np.asarray(chosen)
         lines = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
-        names = ("rows", "cols", "values", "times", "answer_ids", "places")
+        names = ("rows", "cols", "values", "times", "answer_ids", "places", "draw_chances")
         parts = {name: getattr(self, name) for name in names}
         return replace(self, **{n: p.take(lines) for n, p in parts.items() if p is not None})
 

@@ -20,7 +20,7 @@ _WORDS = {
     "cost": "cost",
     # Never the value, and no part of a cell's identity: what askfill writes, and bookkeeping.
     "aside": "estimate, lower, upper, gain, expected error, seen, rank, "
-    "chance, index, split, fold, note, notes, comment, comments, remark, remarks",
+    "chance, draw chance, index, split, fold, note, notes, comment, comments, remark, remarks",
 }
 _ENTRIES = {
     word.replace(" ", ""): (role, word)
