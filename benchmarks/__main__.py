@@ -5,13 +5,34 @@ import os
 import platform
 from importlib.metadata import version
 
+from benchmarks.answers import (
+    drift_simulation,
+    growing,
+    last_answers,
+    newcomers,
+    next_answers,
+    telling,
+    timestamps,
+)
 from benchmarks.asking import campaigns, leftover
+from benchmarks.completers import completers, grals_speed
 from benchmarks.completion import accuracy, intervals, speed
 from benchmarks.footprint import commands, large
 from benchmarks.graph_sampling import gershgorin, graph_samplers, large_graphs
+from benchmarks.lowems import lowems_simulation, lowems_speed
+from benchmarks.reading import reading
+from benchmarks.sides import side_accuracy, side_speed, useless_sides, withheld_columns
 
-MAIN = accuracy, speed, intervals, leftover, campaigns, commands, large
-PARTS = {part.__name__: part for part in (*MAIN, gershgorin, large_graphs, graph_samplers)}
+PARTS = {
+    part.__name__: part
+    for part in (
+        *(accuracy, speed, intervals, leftover, campaigns, commands, large, reading),
+        *(gershgorin, large_graphs, graph_samplers),
+        *(next_answers, last_answers, drift_simulation, timestamps, telling, newcomers, growing),
+        *(lowems_simulation, lowems_speed),
+        *(side_accuracy, side_speed, useless_sides, withheld_columns, completers, grals_speed),
+    )
+}
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")

@@ -1,10 +1,10 @@
 """The six published completers: their error and time, and GRALS against cmfrec."""
 
 import askfill
-from benchmarks.completion import _run
+from benchmarks.completion import run_entrant
 from benchmarks.harness import print_table, timed
-from benchmarks.side_tables import ml_100k_features
-from benchmarks.tables import entries_path, rmse, split
+from benchmarks.side_tables import side_tables
+from benchmarks.tables import rmse, split
 
 NO_GRAPHS = {"row_graph": False, "col_graph": False}
 # cmfrec's default, its default at GRALS's rank, and its quickest well-tuned setting.
@@ -16,7 +16,7 @@ CMFREC = [
 
 
 def completers(_):
-    features = dict(zip(("row_features", "col_features"), ml_100k_features(), strict=True))
+    features = side_tables("ml-100k")
     runs = [
         ("ml-100k", "svt", "none", {}),
         ("ml-100k", "gmc", "features", features),
@@ -26,7 +26,7 @@ def completers(_):
         ("ml-100k", "imc", "features, `biases=False`", features | {"biases": False}),
         ("ml-100k", "gcmc", "features", features),
         ("ml-100k", "nmc", "none", {}),
-        *((name, "gcmc", "graphs", _graphs(name)) for name in ("flixster", "douban")),
+        *((name, "gcmc", "graphs", side_tables(name)) for name in ("flixster", "douban")),
     ]
 
     def line(name, method, sides, options):
@@ -48,7 +48,7 @@ def grals_speed(peers):
     def line(name, label, rank, settings):
         ours = label, "askfill", {"method": "grals", "rank": rank} | NO_GRAPHS
         theirs = label, "cmfrec", {"k": rank} | settings
-        mine, other = (_run(one, name, peers, repeats=3) for one in (ours, theirs))
+        mine, other = (run_entrant(one, name, peers, repeats=3) for one in (ours, theirs))
         return [
             *(name, str(rank), f"{mine['rmse']:.4f}", f"{mine['seconds']:.2f} s"),
             *(label, f"{other['rmse']:.4f}", f"{other['seconds']:.2f} s"),
@@ -60,8 +60,3 @@ def grals_speed(peers):
         ["Data", "Rank", "RMSE", "Time", "cmfrec", "RMSE", "Time", "Times sooner"],
         (line(name, *peer) for name in ("ml-100k", "ml-1m") for peer in CMFREC),
     )
-
-
-def _graphs(name):
-    paths = (entries_path(name).with_name(f"{side}.csv.gz") for side in NO_GRAPHS)
-    return {side: path for side, path in zip(NO_GRAPHS, paths, strict=True) if path.exists()}

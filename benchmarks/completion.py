@@ -24,7 +24,7 @@ FIELD = [
 
 def accuracy(peers):
     def line(entrant):
-        results = (_run(entrant, name, peers) for name in RATINGS)
+        results = (run_entrant(entrant, name, peers) for name in RATINGS)
         return [entrant[0], *(f"{r['rmse']:#.4g} in {r['seconds']:.2f} s" for r in results)]
 
     print_table("Test RMSE and time, one thread", ["", *RATINGS], map(line, FIELD))
@@ -32,7 +32,7 @@ def accuracy(peers):
 
 def speed(peers):
     def line(ours, theirs, threads, repeats):
-        mine, other = (_run(one, "ml-1m", peers, threads, repeats) for one in (ours, theirs))
+        mine, other = (run_entrant(one, "ml-1m", peers, threads, repeats) for one in (ours, theirs))
         return [
             str(threads),
             *(ours[0], f"{mine['rmse']:.4f}", f"{mine['seconds']:.2f} s"),
@@ -70,7 +70,7 @@ def intervals(_):
     print_table("Coverage of 90% intervals", ["", "All", "Sparsest fifth of the rows"], lines())
 
 
-def _run(entrant, data_set, peers, threads=1, repeats=1):
+def run_entrant(entrant, data_set, peers, threads=1, repeats=1):
     _, name, settings = entrant
     return in_own_process(
         sys.executable if name == "askfill" else peers,

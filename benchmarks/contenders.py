@@ -3,7 +3,8 @@
     python -m benchmarks.contenders DATA_SET THREADS REPEATS NAME SETTINGS_AS_JSON
 
 Each contender goes from frames to predictions and returns a function that collects them. That
-function is outside the clock, which spares the peers their slow unpacking.
+function is outside the clock, which spares the peers their slow unpacking. The setting `sides`
+gives it the data set's side tables, which are read beforehand.
 """
 
 import json
@@ -14,7 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.harness import peak_megabytes, timed
-from benchmarks.tables import rmse, split
+from benchmarks.side_tables import side_tables
+from benchmarks.tables import adjacency, rmse, split
 
 
 def askfill(train, test, threads, **settings):
@@ -61,16 +63,18 @@ def smurff(train, test, threads, rank, burn_in, draws):
     return collect
 
 
-def myfm(train, test, threads, sweeps, observed_sets):
-    """Rank 10, on standardised values."""
+def myfm(train, test, threads, sweeps, observed_sets, raw=False, row_graph=None, col_graph=None):
+    """Rank 10, on standardised or `raw` values. A graph adds each id's neighbours as features."""
     from myfm import MyFMRegressor, RelationBlock
 
     seen = _matrix(train.assign(value=1.0), _shape(train, test)).tocsr()
     sides = {}
-    for axis, pattern in (("row", seen), ("col", seen.T.tocsr())):
+    for axis, pattern, edges in (("row", seen, row_graph), ("col", seen.T.tocsr(), col_graph)):
+        sets = [pattern] if observed_sets else []
+        if edges is not None:
+            sets.append(sparse.csr_matrix(adjacency(edges, pattern.shape[0])))
         sides[axis] = [sparse.identity(pattern.shape[0])]
-        if observed_sets:
-            sides[axis].append(sparse.diags(np.maximum(pattern.getnnz(1), 1) ** -0.5) @ pattern)
+        sides[axis] += [sparse.diags(np.maximum(each.getnnz(1), 1) ** -0.5) @ each for each in sets]
 
     def design(part):
         tables = {axis: sparse.hstack(blocks).tocsr() for axis, blocks in sides.items()}
@@ -78,7 +82,7 @@ def myfm(train, test, threads, sweeps, observed_sets):
             return None, [RelationBlock(part[axis].to_numpy(), tables[axis]) for axis in tables]
         return sparse.hstack([tables[axis][part[axis].to_numpy()] for axis in tables]).tocsr(), []
 
-    centre, spread = train["value"].mean(), train["value"].std()
+    centre, spread = (0, 1) if raw else (train["value"].mean(), train["value"].std())
     x, relations = design(train)
     model = MyFMRegressor(rank=10, random_seed=0).fit(
         x,
@@ -102,7 +106,10 @@ def _matrix(part, shape, centre=0.0):
 
 def main(data_set, threads, repeats, name, settings):
     contender = {f.__name__: f for f in (askfill, cmfrec, surprise, smurff, myfm)}[name]
-    run = partial(contender, threads=int(threads), **json.loads(settings))
+    settings = json.loads(settings)
+    if settings.pop("sides", False):
+        settings |= side_tables(data_set)
+    run = partial(contender, threads=int(threads), **settings)
     train, test = split(data_set)
     run(train[:500], train[:500])  # imports, and loads compiled code
     collect, seconds = timed(lambda: run(train, test), int(repeats))

@@ -19,15 +19,24 @@ def entries(name):
     return pd.read_csv(entries_path(name), usecols=COLUMNS, dtype={"value": float})
 
 
+def graph_path(name, axis):
+    return entries_path(name).with_name(f"{axis}_graph.csv.gz")
+
+
 def graph(name, axis, size):
     """A data set's row or column graph, as a symmetric matrix."""
-    edges = pd.read_csv(entries_path(name).with_name(f"{axis}_graph.csv.gz"))
+    return adjacency(pd.read_csv(graph_path(name, axis)), size)
+
+
+def adjacency(edges, size):
+    """Edges to ids of `size` or more are left out."""
+    edges = edges[edges[["source", "target"]].max(axis=1) < size]
     pairs = edges["source"], edges["target"]
     half = sparse.csr_array((edges["weight"].astype(float), pairs), (size, size))
     return half + half.T
 
 
-def split(name):
+def split(name, columns=COLUMNS):
     """Train and test frames: the published split, or else a seeded tenth for testing."""
     table = pd.read_csv(entries_path(name), dtype={"value": float})
     if "split" in table:
@@ -35,7 +44,7 @@ def split(name):
     else:
         is_test = np.zeros(len(table), bool)
         is_test[np.random.default_rng(0).permutation(len(table))[: len(table) // 10]] = True
-    return table.loc[~is_test, COLUMNS], table.loc[is_test, COLUMNS]
+    return table.loc[~is_test, columns], table.loc[is_test, columns]
 
 
 def random_split(table, count, seed=0):
