@@ -9,10 +9,12 @@ if TYPE_CHECKING:
     from askfill import graphs
     from askfill.api.bound import sampling_bound
     from askfill.api.calls import ask, fit
+    from askfill.api.imputer import Imputer as Imputer
     from askfill.api.model import Model
     from askfill.data.observations import Observations
     from askfill.data.read import read
 
+# Without `Imputer`, so that `import *` and `help` work where scikit-learn is not installed.
 __all__ = [
     "ConvergenceError",
     "InputError",
@@ -27,6 +29,7 @@ __all__ = [
 
 # Imported on first use, so that `askfill --help` waits for neither pandas nor numba.
 _HOMES = {
+    "Imputer": "api.imputer",
     "Model": "api.model",
     "Observations": "data.observations",
     "ask": "api.calls",
