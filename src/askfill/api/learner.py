@@ -70,7 +70,8 @@ class Learner:
         return told
 
     def tell(self, told: Told, refit: bool) -> None:
-        told = self._without_repeats(told)
+        if told.answers.answer_ids is not None:
+            told = told.take(np.flatnonzero(self.is_news(told)))
         answers = told.answers
         if not len(answers):
             return
@@ -108,10 +109,9 @@ class Learner:
         self.ledger.add(told)
         return moments
 
-    def _without_repeats(self, told: Told) -> Told:
-        if told.answers.answer_ids is None:
-            return told
-        return told.take(np.flatnonzero((told.earlier < 0) | self.ledger.is_correction(told)))
+    def is_news(self, told: Told) -> Flags:
+        """Which answers are new or corrected, and not merely sent again."""
+        return np.asarray((told.earlier < 0) | self.ledger.is_correction(told))
 
     def room(self) -> int:
         """How many more answers bring on a refit."""
