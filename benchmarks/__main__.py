@@ -23,10 +23,18 @@ from benchmarks.lowems import lowems_simulation, lowems_speed
 from benchmarks.reading import reading
 from benchmarks.sides import side_accuracy, side_speed, useless_sides, withheld_columns
 
+
+def imputer(peers):
+    # The other parts can run without scikit-learn.
+    from benchmarks.imputer import imputer
+
+    imputer(peers)
+
+
 PARTS = {
     part.__name__: part
     for part in (
-        *(accuracy, speed, intervals, leftover, campaigns, commands, large, reading),
+        *(accuracy, speed, intervals, leftover, campaigns, commands, large, reading, imputer),
         *(gershgorin, large_graphs, graph_samplers),
         *(next_answers, last_answers, drift_simulation, timestamps, telling, newcomers, growing),
         *(lowems_simulation, lowems_speed),

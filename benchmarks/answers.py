@@ -109,7 +109,7 @@ def telling(_, singles=500, bulk=20_000):
         )
         one, frame, many = (timed(lambda way=way: _tell_each(model, way, False))[1] for way in ways)
         micros = (1e6 * part for part in (one / singles, frame / singles, many / len(ways[2][0])))
-        return [name, f"{len(history):,}", *(f"{micro:.3g} µs" for micro in micros)]
+        return [name, f"{len(history):,}", *(f"{micro:,.1f} µs" for micro in micros)]
 
     def lines():
         for count in (10_000, None):

@@ -57,7 +57,7 @@ def side_speed(peers, names=("ml-100k-monti", "flixster", "douban")):
     )
 
 
-def useless_sides(_, names=("ml-100k", "ml-100k-monti", "flixster", "douban")):
+def useless_sides(_, names=("ml-100k", "ml-100k-monti", "flixster")):
     def line(name):
         (train, test), real, rng = split(name), side_tables(name), np.random.default_rng(0)
         useless = {
