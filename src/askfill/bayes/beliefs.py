@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from askfill.core.arrays import Floats, Positions
 from askfill.core.journal import with_room
 from askfill.core.kernels import aligned_zeros
 from askfill.core.lanes import LANES
+
+
+class Priors(NamedTuple):
+    """Each slot's prior mean, and its prior covariance as a multiple of the `common` one."""
+
+    means: Floats
+    stretches: Floats
+    common: Floats
 
 
 @dataclass(eq=False)

@@ -7,13 +7,13 @@ around those of their class (the columns with the same groups), which has a spre
 
 import numpy as np
 
-from askfill.bayes.beliefs import Beliefs
+from askfill.bayes.beliefs import Beliefs, Priors
 from askfill.bayes.effects import FIRST_GROUP_LAW
 from askfill.bayes.filter import FORM, LEVEL, PRACTICE, Outcome
 from askfill.bayes.history import Batch
 from askfill.bayes.matching import LEAST_LEFT
 from askfill.bayes.motion import Motion
-from askfill.core.arrays import Doubles, Floats, Ints
+from askfill.core.arrays import Doubles, Ints
 from askfill.core.journal import Journal
 from askfill.core.sparse import sums_by
 from askfill.core.threads import Workers
@@ -34,9 +34,9 @@ class Difficulty:
         How each group's gain from practice, and the load of its effect, depart from the common.
     """
 
-    def __init__(self, cols: Beliefs, prior_means: Floats, classes: Ints, groups: int) -> None:
+    def __init__(self, cols: Beliefs, priors: Priors, classes: Ints, groups: int) -> None:
         self._cols, self._classes = cols, classes
-        prior = cols.covariances[cols.prior].astype(float)
+        prior, prior_means = priors.common.astype(float), priors.means
         slopes = np.linalg.pinv(prior[1:, 1:], 1e-6) @ prior[1:, 0]
         self._base = prior_means[:, 0] + (cols.means - prior_means)[:, 1:] @ slopes
         self._spreads = np.full(classes.max() + 1, max(prior[0, 0] - prior[0, 1:] @ slopes, 1e-8))

@@ -106,15 +106,16 @@ class Outcome(NamedTuple):
     firmness: Doubles  # h
     log_chance: Doubles
     traces: Doubles  # for each use of an effect
-    reaches: Floats  # S_i x for each entry; may be empty
+    vectors: Floats  # each entry's row; may be empty
+    reaches: Floats  # its S_i x, likewise
 
     @classmethod
     def blank(cls, entries: Entries, width: int = 0) -> "Outcome":
-        """Room for an outcome, with `reaches` if their width is given."""
+        """Room for an outcome, with `vectors` and `reaches` if their width is given."""
         count = len(entries.rows)
         traces = np.empty((len(entries.uses.effects), TRACE_SIZE))
-        reaches = np.empty((count if width else 0, width), np.float32)
-        return cls._make([*np.zeros((10, count)), traces, reaches])
+        details = np.empty((2, count if width else 0, width), np.float32)
+        return cls._make([*np.zeros((10, count)), traces, *details])
 
 
 def run_filter(
@@ -175,7 +176,8 @@ def _effects(
         fade = math.exp(-gap / laws[law, LIFE]) if states[e, FORM_VARIANCE] else 0.0
         level, form = states[e, LEVEL], states[e, FORM] * fade
         level_variance = laws[law, SPREAD] + states[e, LEVEL_VARIANCE]
-        level_variance += laws[law, WALK] * (walked - states[e, WALKED])
+        if states[e, COUNT]:
+            level_variance += laws[law, WALK] * (walked - states[e, WALKED])
         form_variance = laws[law, SWING] + states[e, FORM_VARIANCE] * fade * fade
         earlier = states[e, COUNT] if gap > 0 else states[e, EARLIER]
         practice = earlier + laws[law, HORIZON] * late
@@ -239,6 +241,7 @@ def _filter(
         if len(entries.design):
             out.cross[n] = walked * entries.walk_cross[n]
         if len(out.reaches):
+            copy_line(out.vectors, n, rows.means, np.int64(entries.rows[n]))
             copy_line(out.reaches, n, work, _BY_ROW)
         if len(uses.starts):
             _effects(n, uses, states, dynamics.laws, walked, late, out)

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from askfill.bayes.beliefs import Beliefs
+from askfill.bayes.beliefs import Beliefs, Priors
 from askfill.bayes.chain import Chain
 from askfill.bayes.effects import Effects
 from askfill.bayes.filter import LEVEL, LEVEL_VARIANCE, STATE_SIZE
@@ -86,7 +86,7 @@ def fit_bayes(
     timed = options.drift == "auto" and data.times is not None
     sizes = int(occupied[0].sum()), int(occupied[1].sum()), len(standard)
     binary = ratings is not None and ratings.levels.binary
-    plan = Plan.choose(*sizes, binary, options.effort, options.rank, options.draws)
+    plan = Plan.choose(*sizes, binary, timed, options.effort, options.rank, options.draws)
     with progress_bar("Fitting") as report:
         for rank in plan.ranks:
             predictors, rng = (row_predictors, col_predictors), np.random.default_rng(seed)
@@ -97,13 +97,11 @@ def fit_bayes(
         row_sums, col_sums = average(chain, plan, report, workers)
         log.debug("rank %d, %d sweeps, of which %d averaged", chain.rank, chain.sweeps, plan.draws)
         beliefs = row_sums.beliefs(row_slots), col_sums.beliefs(col_slots)
-        posterior = _static(beliefs, scaling, chain.targets, evidence.groups)
-        if not standard.means.any():  # equal values: all that the means hold is Monte Carlo error
+        posterior = _static(beliefs, row_sums.prior(), scaling, chain.targets, evidence.groups)
+        if ratings is None and not np.ptp(data.values):  # the means hold only Monte Carlo error
             beliefs[0].means[:] = beliefs[1].means[:] = 0
         elif timed:
-            track(
-                posterior, row_sums.prior(), col_sums.prior()[0], data, plan.tuned_on, rng, workers
-            )
+            track(posterior, row_sums.prior(), col_sums.prior(), data, plan.tuned_on, rng, workers)
     if (groups := sides[1].groups) is not None:
         means = posterior.cols.means[posterior.cols.slots[:-1]]
         posterior.group_centres = groups.T @ means / np.maximum(groups.sum(axis=0), 1e-9)[:, None]
@@ -111,16 +109,21 @@ def fit_bayes(
 
 
 def _static(
-    beliefs: tuple[Beliefs, Beliefs], scaling: Scaling, targets: Targets, groups: Groups | None
+    beliefs: tuple[Beliefs, Beliefs],
+    priors: Priors,
+    scaling: Scaling,
+    targets: Targets,
+    groups: Groups | None,
 ) -> Posterior:
     shared = targets.replication.shared / float(targets.replication.variance(1))
     rates, effects = Rates(noise=1 - shared, cell=shared), Effects(False, shared > 0, groups)
     if targets.strengths is not None:
-        rates = rates._replace(group=targets.strengths.variance)
+        means, variances, prior = targets.strengths.averages()
+        rates = rates._replace(group=prior)
         states = np.zeros((len(targets.strengths.keys), STATE_SIZE))
-        states[:, [LEVEL, LEVEL_VARIANCE]] = targets.strength_moments()
+        states[:, LEVEL], states[:, LEVEL_VARIANCE] = means, variances - prior
         effects.replace(targets.strengths.keys, states)
-    motion = Motion(rates, beliefs[0].covariances[-1].copy())
+    motion = Motion(rates, priors.common)
     levels = None if targets.ratings is None else targets.ratings.levels
     return Posterior(
         *beliefs, scaling, levels, targets.replication, targets.measured(), motion, effects

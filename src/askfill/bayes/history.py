@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from askfill.bayes.beliefs import Beliefs
+from askfill.bayes.beliefs import Beliefs, Priors
 from askfill.bayes.effects import Effects
 from askfill.bayes.filter import STATE_SIZE, Entries, Outcome, Vectors, run_filter
 from askfill.bayes.matching import LEAST_LEFT
@@ -32,8 +32,8 @@ class History:
         along the factors, and `precisions` and `pulled` (its mean times that) into the bias.
     slots, fitted
         The rows' slots in the static fit, and its means.
-    starts, stretches, common
-        A row's prior: its mean, and its covariance as a multiple of the common one.
+    priors
+        Of the rows in the static fit.
     newcomer
         The prior covariance of a row that the fit did not know.
     """
@@ -41,9 +41,7 @@ class History:
     answers: Journal
     slots: Positions
     fitted: Floats
-    starts: Floats
-    stretches: Floats
-    common: Floats
+    priors: Priors
     newcomer: Floats
 
     def batch(
@@ -80,14 +78,19 @@ class History:
             design,
             spreads,
             cross,
-            self.common[None],
+            self.priors.common[None],
             prior_cross,
             work,
         )
         lows, highs = self.answers["lows"][lines], self.answers["highs"][lines]
         when, uses = when if effects.of_rows else np.zeros(0), uses._replace(effects=places)
         entries = Entries(local, j, noise, when, uses, lows, highs, answered, design=design)
-        prior = self.starts[slots], self.stretches[slots], slots == self.slots[-1], self.newcomer
+        prior = (
+            self.priors.means[slots],
+            self.priors.stretches[slots],
+            slots == self.slots[-1],
+            self.newcomer,
+        )
         batch = Batch(
             members, keys, order, lines, entries, sides[1], spreads, cross, prior_cross, *prior
         )
@@ -146,7 +149,7 @@ class Batch:
         motion: Motion,
         workers: Workers | None = None,
         learn: Flags | None = None,
-        reaches: bool = False,
+        detailed: bool = False,
     ) -> tuple[Outcome, Vectors, Doubles]:
         """What was expected of each entry, and the rows' and the effects' final states."""
         rates, entries = motion.rates, self.entries
@@ -166,7 +169,7 @@ class Batch:
             Vectors(self.starts.copy(), covariances),
             np.zeros((len(self.keys), STATE_SIZE)),
         )
-        out = Outcome.blank(entries, width * reaches)
+        out = Outcome.blank(entries, width * detailed)
         state = (
             entries,
             rows,
@@ -179,7 +182,7 @@ class Batch:
         return out, rows, states
 
     def smooth(self, motion: Motion, out: Outcome, workers: Workers) -> None:
-        """Correct an outcome that has its `reaches`; see `askfill.bayes.smoother`."""
+        """Correct a detailed outcome; see `askfill.bayes.smoother`."""
         self._by_rows(smoother(self.entries, motion.dynamics.laws, out), workers)
 
     def _by_rows(self, task: Callable[[int, int], None], workers: Workers | None) -> None:

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from askfill.bayes.levels import Levels
 from askfill.bayes.scaling import Scaling
@@ -50,19 +50,16 @@ def predict_numbers(
 
 def predict_levels(levels: Levels, moments: Moments, doubt: Floats, level: float) -> Prediction:
     """The interval holds a fresh rating, or the chance of right."""
-    mean, estimate = moments.mean, levels.expected(moments.mean, moments.variance)
-    bounds: Floats
-    reach: Floats
-    if levels.binary:
-        reach = ndtri((1 + level) / 2) * np.sqrt(moments.unsure)
-        bounds = ndtr(
-            (np.stack([mean - reach, mean + reach]) - levels.cuts) / np.sqrt(moments.noise)
+    mean, variance = moments.mean, moments.variance
+    estimate, ways = levels.expected(mean, variance), np.array([[-1], [1]])
+    if not levels.binary:
+        reach = _reach(moments, doubt, level) * np.sqrt(
+            levels.response(mean, variance)[1] / variance
         )
-        bounds = levels.worth[0] + np.ptp(levels.worth) * bounds
-    else:
-        reach = _reach(moments, doubt, level)
-        bounds = levels.between(np.stack([mean - reach, mean + reach]))
-    return Prediction(estimate, np.minimum(bounds[0], estimate), np.maximum(bounds[1], estimate))
+        return Prediction(estimate, *np.clip(estimate + ways * reach, *levels.values[[0, -1]]))
+    reach = ndtri((1 + level) / 2) * np.sqrt(moments.unsure)
+    lower, upper = levels.expected(mean + ways * reach, moments.noise)
+    return Prediction(estimate, np.minimum(lower, estimate), np.maximum(upper, estimate))
 
 
 def _reach(moments: Moments, doubt: Floats, level: float) -> Floats:

@@ -17,6 +17,8 @@ _SAMPLE = 20_000
 # step is at most this many of its shortest.
 _MOST_LEVELS, _USES, _UNEVEN = 12, 4, 4
 _MOST_DECLARED = 201
+# Unless an end of the scale has this share of the ratings, Gaussian noise predicts as well, sooner.
+_CROWDED = 0.25
 
 
 def sample_of(values: Floats) -> Floats:
@@ -42,7 +44,7 @@ def binary_levels(data: Observations, kind: Kind | None) -> Levels | None:
 
 
 def rating_levels(data: Observations, declared: bool) -> Levels | None:
-    """The levels of a rating scale, or None if the values do not lie on one."""
+    """The levels of a rating scale, or None if the values are as well taken as numbers."""
     levels = np.unique(sample_of(data.values))
     if not (declared or _is_scale(levels, len(data))):
         return None
@@ -55,7 +57,10 @@ def rating_levels(data: Observations, declared: bool) -> Levels | None:
         )
     if len(levels) < 2 or not (declared or _is_scale(levels, len(data))):
         return None
+    at_an_end = max(np.mean(data.values == levels[0]), np.mean(data.values == levels[-1]))
     if not declared:
+        if at_an_end < _CROWDED:
+            return None
         log.info("The values are taken as ratings on a scale of %d levels.", len(levels))
     return Levels.of(levels.astype(float), data.values, binary=False)
 

@@ -69,13 +69,6 @@ class Levels:
         closing = (-np.diff(move) / np.diff(self.cuts)).max()
         return replace(self, cuts=self.cuts + move / max(1, 2 * closing))  # no level may vanish
 
-    def between(self, latent: Floats) -> Floats:
-        """A continuous scale on which each cut lies halfway between its levels."""
-        reach = (self.cuts[-1] - self.cuts[0]) / max(2 * len(self.cuts) - 2, 1) or 0.5
-        knots = np.concatenate([[self.cuts[0] - reach], self.cuts, [self.cuts[-1] + reach]])
-        halfway = np.convolve(np.pad(self.values, 1, "edge"), [0.5, 0.5], "valid")
-        return np.asarray(np.interp(latent, knots, halfway))
-
     def expected(self, mean: Floats, variance: Floats) -> Floats:
         """The expected value, given the moments of the latent one."""
         spread, total = np.sqrt(variance), np.full(mean.shape, self.worth[0])

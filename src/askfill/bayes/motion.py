@@ -36,7 +36,6 @@ class Motion:
     def dynamics(self) -> Dynamics:
         rates = self.rates
         laws, walk = rates.laws(self.departures), rates.walk(self.covariance)
-        power = rates.odds / (1 + rates.odds)
         return Dynamics(
-            laws, walk, rates.shift, *rates.lapses, self.unit, power, rates.calendar, math.nan
+            laws, walk, rates.shift, *rates.lapses, self.unit, rates.power, rates.calendar, math.nan
         )

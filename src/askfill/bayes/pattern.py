@@ -71,16 +71,16 @@ class _Half:
         return partner_sums(self.groups, weighted, workers) * self.weights[:, None]
 
     def features(self, vectors: Floats, strengths: Floats) -> Features:
-        # A row with nothing measured is most like those with one cell.
-        counts = np.maximum(self.counts, 1)
+        # A row with nothing measured is taken for an average one, whose features are zero.
+        counts, known = np.maximum(self.counts, 1), self.counts > 0
         embedding = vectors * strengths / (self.weights * np.sqrt(counts))[:, None]
-        embedding -= embedding.mean(axis=0)
-        embedding /= np.linalg.norm(embedding) / len(counts) ** 0.5 or 1
+        embedding = (embedding - embedding[known].mean(axis=0)) * known[:, None]
+        embedding /= np.linalg.norm(embedding) / known.sum() ** 0.5 or 1
         sources = bands(len(strengths))
-        measured = self.counts[self.counts > 0]
+        measured = self.counts[known]
         if measured.var() <= 2 * measured.mean():  # no more uneven than chance makes counts
             return Features(embedding, sources, embedding)
-        logs = np.log(counts) - np.log(counts).mean()
+        logs = (np.log(counts) - np.log(measured).mean()) * known
         return Features(np.column_stack([logs, embedding]), np.append(0, sources + 1), embedding)
 
 

@@ -23,7 +23,7 @@ class _Allowance(NamedTuple):
 
 _ALLOWANCES: dict[Effort, _Allowance] = {
     "quick": _Allowance(14, 14, 16, 3, 3, 40, 15_000),
-    "normal": _Allowance(30, 62, 64, 36, 24, 120, 40_000),
+    "normal": _Allowance(30, 62, 64, 36, 24, 120, 30_000),
     "best": _Allowance(62, 126, 128, 200, 100, 800, 300_000),
 }
 
@@ -49,6 +49,7 @@ class Plan:
         cols: int,
         cells: int,
         binary: bool,
+        timed: bool,
         effort: Effort,
         rank: int | None,
         draws: int | None,
@@ -75,8 +76,8 @@ class Plan:
                 and higher <= allowed.most_rank
             ]
         if draws is None:
-            wanted = round(
-                allowed.draws_at_a_million * (1e6 / cells) ** 0.4 * (0.6 if binary else 1)
-            )
+            # Where right/wrong answers have times, following the rows gains more than draws do.
+            share = 0.6 if binary and timed else 1
+            wanted = round(share * allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
             draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
         return cls(tuple(ranks), allowed.features, max(draws // 4, 3), draws, allowed.tuned_on)

@@ -173,7 +173,7 @@ class Posterior:
         assert self.history is not None
         lines = self.history.answers.lines_of(np.unique(asked[0]))
         batch = self.history.batch(lines, (self.rows, self.cols), self.effects, asked)
-        out = batch.filter(self.motion, workers, reaches=True)[0]
+        out = batch.filter(self.motion, workers, detailed=True)[0]
         batch.smooth(self.motion, out, workers)
         found = np.argsort(batch.order)[len(lines) :]
         moments.mean[at] = (out.score + out.effect)[found]

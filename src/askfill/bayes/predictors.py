@@ -25,6 +25,7 @@ class Predictors:
     numbers: Floats
     sources: Ints
     members: tuple[sparse.csr_array, ...] = ()
+    patterned: int = 0  # how many of the first numbers come from which cells are measured
 
     @classmethod
     def of(cls, side: SideInformation, rng: np.random.Generator) -> Predictors:
@@ -66,14 +67,14 @@ class Predictors:
     def with_pattern(self, pattern: Features, measured: int) -> Predictors:
         """Add the features of which cells are measured, which only the first rows have.
 
-        The others get the singular vectors that their side information suggests. Zeros would hide
+        The others get those that their side information suggests. Zeros would hide
         whatever part of a feature's effect the pattern has been credited with.
         """
         values = pattern.values.copy()
-        if (count := pattern.embedding.shape[1]) and measured < len(values) - 1:
-            values[measured:-1, -count:] += self._regress(pattern.embedding[:measured])
+        if values.size and measured < len(values) - 1:
+            values[measured:-1] = self._regress(values[:measured])
         sources = np.append(pattern.sources, pattern.sources.max(initial=-1) + 1 + self.sources)
-        return Predictors(np.hstack([values, self.numbers]), sources, self.members)
+        return Predictors(np.hstack([values, self.numbers]), sources, self.members, values.shape[1])
 
     def _regress(self, targets: Floats) -> Floats:
         """Ridge predictions for the rows after those with `targets`, by conjugate gradients."""

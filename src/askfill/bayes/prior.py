@@ -14,8 +14,9 @@ from askfill.bayes.multipliers import Multipliers
 from askfill.bayes.predictors import Predictors
 from askfill.core.arrays import Floats, Ints
 
-# The variance that the prior expects of a bias, for standardised values.
-_BIAS_VARIANCE = 0.1
+# The variance that the prior expects of a bias, for standardised values. With more cells than
+# this it may follow the biases down, since it would otherwise keep needless ones alive.
+_BIAS_VARIANCE, _FEW_CELLS = 0.1, 400
 # The expectation counts for this many rows, and for more while the chain warms up: factors that
 # shrink before they have found the structure are slow to grow again.
 _WEIGHT = 2
@@ -38,12 +39,18 @@ class Prior:
         """The factors are expected to explain the variance `explained`."""
         self._measured = rows = int(np.count_nonzero(counts))
         self._features = np.column_stack([np.ones(len(counts), np.float32), predictors.numbers])
+        pattern = predictors.numbers[:rows, : predictors.patterned]
+        self._pattern_spread, self._pattern_weights = (
+            pattern.T @ pattern / rows,
+            np.zeros((predictors.patterned, rank + 1)),
+        )
         self._sources = predictors.sources
         self._source_sizes = np.bincount(predictors.sources)
         self._penalties = np.full(len(self._source_sizes), 10.0)
         self._members = Members(predictors.members, rows, rank + 1) if predictors.members else None
         self._tails = Multipliers(np.where(counts > 0, rank + 1.0, 0.0))
         self._weight = _WEIGHT + _THIN_WEIGHT * rows**2 / counts.sum()
+        self._least = _BIAS_VARIANCE * np.clip(_FEW_CELLS / counts.sum(), 0.05, 1) ** 2
         factor_variance = np.sqrt(explained / max(rank, 1))
         self._expected = np.diag([_BIAS_VARIANCE] + [factor_variance] * rank)
         self.means: Floats = np.zeros((len(counts), rank + 1), np.float32)
@@ -68,6 +75,11 @@ class Prior:
         # Nothing tells these rows' multipliers apart, so they take the average and not a draw.
         self.tightness[rows:] = 1 / self._tails.variances[rows:]
 
+    @property
+    def unforeseen(self) -> Floats:
+        """The covariance of the part of a prior mean that comes from which cells are measured."""
+        return np.asarray(self._pattern_weights.T @ self._pattern_spread @ self._pattern_weights)
+
     def change_basis(self, change: Floats) -> None:
         """Follow the vectors into new coordinates, ``vectors @ change``."""
         basis = change[1:, 1:]
@@ -88,6 +100,8 @@ class Prior:
         whiten = np.linalg.inv(np.linalg.cholesky(gram[:count, :count] + ridge))
         explained = whiten @ gram[:count, count:]
 
+        if not warming_up:
+            self._expected[0, 0] = np.clip(1 / self.precision[0, 0], self._least, _BIAS_VARIANCE)
         weight = self._weight + _WARM_UP_WEIGHT * warming_up
         scatter = gram[count:, count:] - explained.T @ explained + weight * self._expected
         scatter[np.diag_indices(size)] += 1e-6 * np.diag(gram)[count:]
@@ -95,6 +109,7 @@ class Prior:
         self.precision = (root @ root.T).astype(np.float32)
 
         weights = whiten.T @ (explained + rng.standard_normal((count, size)) @ np.linalg.inv(root))
+        self._pattern_weights = weights[1 : len(self._pattern_spread) + 1]
         self.means = self._features @ weights.astype(np.float32)
         squares = np.bincount(self._sources, np.square(weights[1:] @ root).sum(axis=1))
         self._penalties = rng.standard_gamma((1 + size * self._source_sizes) / 2) / (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -77,6 +77,10 @@ class Rates(NamedTuple):
         return laws
 
     @property
+    def power(self) -> float:
+        return self.odds / (1 + self.odds)
+
+    @property
     def lapses(self) -> tuple[float, float]:
         """The chances of a guess and of a slip."""
         whole = 1 + self.guess + self.slip
@@ -105,6 +109,12 @@ class Search:
     def rates(self) -> Rates:
         return self._at(self._place)
 
+    def narrowed(self, names: Sequence[str]) -> Search:
+        """A search that goes on from here, in these rates alone."""
+        search = Search({name: getattr(self.rates, name) for name in names}, self._scale)
+        search._start = self.rates
+        return search
+
     def climb(self, log_chances: Callable[[Rates], Doubles], steps: int, workers: Workers) -> float:
         """Take up to so many steps, and return the penalised log likelihood."""
         for _ in range(steps):
@@ -116,23 +126,13 @@ class Search:
     def _step(
         self, log_chances: Callable[[Rates], Doubles], workers: Workers
     ) -> tuple[float, float]:
-        places = self._place + _NUDGE * np.vstack(
-            [np.zeros(len(self._free)), np.eye(len(self._free))]
-        )
+        size = len(self._free)
+        places = self._place + _NUDGE * np.eye(size + 1, size, -1)
         here, *nudged = self._evaluate(places, log_chances, workers)
         slopes = (np.array(nudged) - here) / _NUDGE
         curvature = slopes @ slopes.T + _PRIOR_PRECISION * np.eye(len(slopes))
         slope = slopes.sum(axis=1) - _PRIOR_PRECISION * self._place
-        damping = np.zeros(len(slope))
-        # Holding back only the rates that would overshoot lets the others take their full step.
-        while (
-            np.abs(move := np.linalg.solve(curvature + np.diag(damping), slope)).max()
-            > _LONGEST_STEP
-        ):
-            damping = np.where(
-                np.abs(move) > _LONGEST_STEP, 1.5 * damping + _PRIOR_PRECISION, damping
-            )
-        places = self._place + np.outer([0, 0.4, 1, 1.8], move)
+        places = self._place + np.outer([0, 0.4, 1, 1.8], _damped_step(curvature, slope))
         heights = np.sum([here, *self._evaluate(places[1:], log_chances, workers)], axis=1)
         heights -= _PRIOR_PRECISION * np.square(places).sum(axis=1) / 2
         best = np.nanargmax(heights)
@@ -152,3 +152,13 @@ class Search:
         self, places: Doubles, log_chances: Callable[[Rates], Doubles], workers: Workers
     ) -> list[Doubles]:
         return workers.map(log_chances, [self._at(place) for place in places])
+
+
+def _damped_step(curvature: Doubles, slope: Doubles) -> Doubles:
+    """Holding back only the rates that would overshoot lets the others take their full step."""
+    damping = np.zeros(len(slope))
+    while True:
+        move = np.linalg.solve(curvature + np.diag(damping), slope)
+        if not (far := np.abs(move) > _LONGEST_STEP).any():
+            return np.asarray(move, np.float64)
+        damping[far] = 1.5 * damping[far] + _PRIOR_PRECISION

@@ -5,16 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from askfill.bayes.latents import Brackets, Scores
-from askfill.bayes.levels import Levels
-from askfill.core.arrays import Ints, Positions
+from askfill.bayes.levels import Levels, density
+from askfill.core.arrays import Floats, Ints, Positions
 from askfill.core.cells import Cells, Measured
 from askfill.core.sparse import group
 from askfill.data.observations import Observations
 
 # The cuts are moved by a fresh sample of this size at each sweep.
 _SAMPLE = 20_000
+_PRIOR_ANGLE, _WIDEST_ANGLE = 0.5, 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,16 +50,40 @@ class Ratings:
     def with_better_cuts(self, cells: Cells, scores: Scores, rng: np.random.Generator) -> Ratings:
         if len(self.levels.cuts) < 3:  # then only their shift and scale could change
             return self
-        at = (
-            np.arange(len(cells))
-            if len(cells) <= _SAMPLE
-            else np.sort(rng.integers(len(cells), size=_SAMPLE))
-        )
-        i, j = cells.rows[at], cells.cols[at]
-        means = np.einsum("nk,nk->n", scores.rows.take(i, axis=0), scores.cols.take(j, axis=0))
-        means += scores.offsets[at] if len(scores.offsets) else 0
-        spreads = (
-            scores.row_spreads[i] * scores.col_spreads[j] * np.sqrt(scores.shared + scores.scatter)
-        )
+        at = _sample(np.arange(len(cells)), rng)
         codes = self.codes[self.starts[at] if len(self.starts) else at]
-        return replace(self, levels=self.levels.refined(codes, means, spreads))
+        return replace(self, levels=self.levels.refined(codes, *_moments(cells, at, scores)))
+
+    def agreement(
+        self, cells: Cells, repeated: Ints, scores: Scores, rng: np.random.Generator
+    ) -> float:
+        """The share of the noise that replicates have in common, where there are two levels.
+
+        Latent values say so little of it that drawing it from them would take hundreds of sweeps.
+        The products of replicates' residuals estimate its arcsine.
+        """
+        at = _sample(repeated, rng)
+        means, spreads = _moments(cells, at, scores)
+        z = np.clip((means - self.levels.cuts[0]) / spreads, -4, 4)
+        up, down = density(z) / ndtr(z), -density(z) / ndtr(-z)
+        counts = np.diff(self.starts)[at]
+        rights = np.diff(np.append(0, np.cumsum(self.codes))[self.starts])[at]
+        wrongs = counts - rights
+        products = (rights * up + wrongs * down) ** 2 - rights * up**2 - wrongs * down**2
+        # Dividing by the count keeps a few much repeated cells from having all the say.
+        angle = ((products / counts).sum() + _PRIOR_ANGLE) / ((counts - 1) @ (up * down) ** 2 + 2)
+        return float(np.sin(np.clip(angle, 0, _WIDEST_ANGLE)))
+
+
+def _sample(cells: Ints, rng: np.random.Generator) -> Ints:
+    return cells if len(cells) <= _SAMPLE else np.sort(rng.choice(cells, _SAMPLE))
+
+
+def _moments(cells: Cells, at: Ints, scores: Scores) -> tuple[Floats, Floats]:
+    """Some cells' scores, and the standard deviations of single measurements about them."""
+    i, j = cells.rows[at], cells.cols[at]
+    means = np.einsum("nk,nk->n", scores.rows.take(i, axis=0), scores.cols.take(j, axis=0))
+    means += scores.offsets[at] if len(scores.offsets) else 0
+    return means, scores.row_spreads[i] * scores.col_spreads[j] * np.sqrt(
+        scores.shared + scores.scatter
+    )

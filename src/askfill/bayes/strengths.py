@@ -46,6 +46,7 @@ class Strengths:
         starts = np.append(np.searchsorted(self.keys >> 32, rows), len(self.keys))
         self._pairs = _Pairs(starts, members, uses.weights[order], *np.zeros((3, len(self.keys))))
         self.offsets, self.variance = np.zeros(len(cells), np.float32), _FIRST_VARIANCE
+        self._sums, self._kept = np.zeros((2, len(self.keys))), list[float]()
         self._left = np.empty((2, len(cells)), np.float32)
 
     def draw(
@@ -69,10 +70,15 @@ class Strengths:
             (pairs.means @ pairs.means + self.variance) / (determined + 1), _LEAST_VARIANCE
         )
 
-    @property
-    def moments(self) -> Doubles:
-        """Each strength's conditional mean, and its conditional variance less the prior's."""
-        return np.stack([self._pairs.means, self._pairs.variances - self.variance], axis=1)
+    def keep(self) -> None:
+        """Count this draw toward the averages."""
+        self._sums += self._pairs.means, self._pairs.variances
+        self._kept.append(self.variance)
+
+    def averages(self) -> tuple[Doubles, Doubles, float]:
+        """Each strength's mean and its variance given the rest, and their prior variance."""
+        means, variances = self._sums / len(self._kept)
+        return means, variances, float(np.mean(self._kept))
 
 
 @kernel

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from askfill.bayes.beliefs import Beliefs
+from askfill.bayes.beliefs import Beliefs, Priors
 from askfill.bayes.chain import Chain, Side
 from askfill.bayes.plan import Plan
 from askfill.core.arrays import Floats, Positions
@@ -44,6 +44,7 @@ class Sums:
         self._draws = self._covariance_draws = 0
         self.means = aligned_zeros(count, width)
         self.covariances = aligned_zeros(count, width, width)
+        self._common = self.covariances[-1]
         self._noise, self._doubt = np.zeros(count), np.zeros(count)
         self._prior_means, self._stretches = (
             aligned_zeros(count, width),
@@ -66,14 +67,23 @@ class Sums:
         self._stretches += prior.tightness[-1] / prior.tightness
         self._draws += 1
 
-    def prior(self) -> tuple[Floats, Floats]:
-        """Each row's prior mean, and its prior covariance as a multiple of the last row's."""
-        return self._prior_means / self._draws, self._stretches / self._draws
+    def prior(self) -> Priors:
+        return Priors(self._prior_means / self._draws, self._stretches / self._draws, self._common)
 
     def beliefs(self, slots: Positions) -> Beliefs:
         """The averages, which take over the sums' memory."""
         self.means /= self._draws
         self.covariances /= self._covariance_draws
+        measured, size = self._side.measured, len(self._side.prior.precision)
+        self._common = self.covariances[-1].copy()
+        self.covariances[measured:-1, :size, :size] += self._side.prior.unforeseen
+        # A row of which nothing is known may turn out like any of the others.
+        known = self._prior_means[:measured] / self._draws
+        self._prior_means[-1], self.means[-1] = (
+            self._prior_means[:measured].mean(axis=0),
+            known.mean(axis=0),
+        )
+        self.covariances[-1] += np.cov(known.T, ddof=0)
         # Each side takes half of the doubt about the table's overall noise.
         doubt = self._doubt / self._draws + 1 / (self._side.counts.sum() + 1)
         return Beliefs(

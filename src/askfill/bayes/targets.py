@@ -16,7 +16,7 @@ from askfill.core.sparse import Groups
 from askfill.core.threads import Workers
 
 _NONE = np.zeros(0, np.float32)
-# With more measurements a cell than this, unequal noise would only mimic the cells' own effects.
+# Unequal noise is judged from the cells' means, which misleads if latent replicates are many.
 _MUCH_REPEATED = 1.5
 
 
@@ -46,10 +46,11 @@ class Targets:
         self.values, self.weights = measured.means.astype(np.float32), _NONE
         self._whole = self.values if groups is None else self.values.copy()
         self.replication, self._squares = Replication(), 0.0
-        self._draws, self._sums, self._states = 0, np.zeros((2, 1)), np.zeros(1)
+        self._draws, self._sums = 0, np.zeros((2, 1))
         if measured.has_replicates:
             self._repeated = np.flatnonzero(measured.counts > 1)
-            self.replication = Replication(typical=float(np.mean(1 / measured.counts)))
+            if self.show_scale:
+                self.replication = Replication(typical=float(np.mean(1 / measured.counts)))
 
     @property
     def change(self) -> bool:
@@ -63,10 +64,8 @@ class Targets:
 
     @property
     def show_unequal_noise(self) -> bool:
-        return (
-            self.show_scale
-            or self.ratings is None
-            or len(self.ratings.codes) < _MUCH_REPEATED * len(self._measured)
+        return self.ratings is None or len(self.ratings.codes) < _MUCH_REPEATED * len(
+            self._measured
         )
 
     def draw(
@@ -74,7 +73,7 @@ class Targets:
         by_row: Groups,
         factors: tuple[Floats, Floats],
         spreads: tuple[Doubles, Doubles],
-        moving_cuts: bool,
+        settling: bool,
         rng: np.random.Generator,
         workers: Workers,
     ) -> None:
@@ -86,8 +85,12 @@ class Targets:
         key = rng.integers(2**64, dtype=np.uint64)
         scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, key)
         if self.ratings is not None:
-            if moving_cuts:
+            if settling:
                 self.ratings = self.ratings.with_better_cuts(self._slots, scores, rng)
+                if not self.show_scale and self._measured.has_replicates:
+                    shared = self.ratings.agreement(self._slots, self._repeated, scores, rng)
+                    self.replication = Replication(1 - shared)
+                    scores = scores._replace(shared=shared, scatter=1 - shared)
             self._squares = draw_latents(
                 by_row, self.ratings.brackets, scores, self._whole, workers
             )
@@ -102,7 +105,8 @@ class Targets:
         if not squares:
             noise = spreads[0][self._slots.rows[at]] * spreads[1][self._slots.cols[at]]
             squares = float(counts @ (measured.scatter[at] / noise) ** 2)
-        self.replication = self.replication.learn(squares, int((counts - 1).sum()))
+        if self.show_scale:
+            self.replication = self.replication.learn(squares, int((counts - 1).sum()))
         self.weights = np.full(len(measured), self.replication.variance(1) ** -0.5, np.float32)
         self.weights[at] = self.replication.variance(counts) ** -0.5
 
@@ -112,7 +116,7 @@ class Targets:
         if self.ratings is not None and self._measured.has_replicates:
             self._sums = self._sums + np.stack([self._whole, self._whole**2])
         if self.strengths is not None:
-            self._states = self._states + self.strengths.moments
+            self.strengths.keep()
 
     def measured(self) -> Measured:
         """The cells. Replicated latent values have their mean, and the doubt of it as scatter."""
@@ -120,6 +124,3 @@ class Targets:
             return replace(self._measured, scatter=np.broadcast_to(0.0, len(self._measured)))
         means, squares = self._sums / self._draws
         return replace(self._measured, means=means, scatter=np.sqrt(np.abs(squares - means**2)))
-
-    def strength_moments(self) -> Doubles:
-        return self._states / self._draws
