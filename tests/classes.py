@@ -8,7 +8,8 @@ from scipy.special import ndtr
 
 from askfill.api.learner import Recipe
 
-CUTS = [-1.5, -0.5, 0.5, 1.5]
+# Ratings crowd at the top, and so get the ordinal likelihood.
+CUTS = [-2.0, -1.2, -0.4, 0.4]
 NOISE = 0.3
 
 

@@ -120,6 +120,23 @@ def test_a_third_value_or_an_unreadable_date_is_refused_with_its_line(tmp_path, 
         askfill.fit(path, kind="binary")
 
 
+@pytest.mark.parametrize("kind", ["binary", "ordinal", "number"])
+@pytest.mark.parametrize("skills", [0, 3])
+@pytest.mark.parametrize("drift", ["auto", "none"])
+def test_fill_and_top_agree_with_predict_before_and_after_tell(kind, skills, drift):
+    log = dated(course(kind, 40, 40, 30, walk=0.4, skills=skills).log)
+    model = askfill.fit(log[:-40], drift=drift, draws=20)
+    strangers = log[-3:].assign(row=[0, 77, 77], col=[55, 55, 1])
+    for answers in (None, pd.concat([log[-40:-20], strangers])):
+        if answers is not None:
+            model.tell(answers, refit=False)
+        gaps = pd.concat(model.predict_gaps())
+        filled = model.fill().stack().loc[pairs(gaps)]
+        np.testing.assert_allclose(filled, gaps["estimate"], atol=1e-4)
+        best = gaps.sort_values(["row", "estimate"], ascending=[True, False]).groupby("row").head(3)
+        np.testing.assert_allclose(model.top(3)["estimate"], best["estimate"], atol=1e-4)
+
+
 @pytest.mark.parametrize("drift", ["auto", "none"])
 def test_ask_prefers_questions_whose_answers_are_in_doubt(drift):
     model = askfill.fit(LOG, drift=drift)

@@ -196,7 +196,7 @@ def test_a_new_question_takes_after_its_skill(drift):
         pytest.param(LINES["value"] > 0, 3, id="binary to ratings"),
         pytest.param(LINES["value"] > 0, 0.5, id="partial credit"),
         pytest.param(LINES["value"].round().clip(-2, 1) + 3, 5, id="a new level"),
-        pytest.param(LINES["value"].round().clip(-2, 2) + 3, 3.14, id="ratings to numbers"),
+        pytest.param(LINES["value"].round().clip(-2, 1) + 3, 3.14, id="ratings to numbers"),
     ],
 )
 def test_an_inferred_kind_widens_when_a_value_needs_it(values, new):

@@ -127,6 +127,16 @@ def test_walking_factors_are_tracked_through_bins_of_tied_answers(link):
     assert errors[0] < 0.7 * errors[1]
 
 
+@pytest.mark.parametrize(("kind", "most"), [("binary", 0.6), ("number", 2.5)])
+def test_a_long_history_is_followed_and_keeps_its_intervals_narrow(kind, most):
+    planted = course(kind, 4, 3000, 30, walk=0.03)
+    wanted, cells = planted.chances if kind == "binary" else planted.scores[-1], every_cell(4, 30)
+    predicted = askfill.fit(planted.log).predict(cells)
+    static = estimates(askfill.fit(planted.log, drift="none"), cells)
+    assert distance(predicted["estimate"], wanted) < distance(static, wanted)
+    assert predicted.eval("upper - lower").mean() < most
+
+
 def test_one_seed_gives_one_result_whatever_the_threads():
     log = course(students=200, skills=4).log
     results = []

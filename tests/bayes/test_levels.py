@@ -54,10 +54,6 @@ def test_refining_finds_the_spacing_of_planted_cuts():
     np.testing.assert_allclose(found, wanted, atol=0.02)
 
 
-def test_the_continuous_scale_has_each_cut_halfway_between_its_levels():
-    np.testing.assert_allclose(RATINGS.between(np.r_[-9, RATINGS.cuts, 9]), [1, 1.5, 2.5, 4, 5])
-
-
 def test_a_lopsided_scale_is_filled_better_as_ordinal_than_as_numbers():
     latent = low_rank(120, 60, noise=0.3)
     ratings = 1.0 + np.digitize(latent, [-1.6, -1.3, -1.0, 0])

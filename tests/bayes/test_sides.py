@@ -8,7 +8,7 @@ import pytest
 
 import askfill
 from tests.classes import course, distance, estimates, every_cell
-from tests.planted import hide, long
+from tests.planted import coverage, hide, long
 
 # The last ids have no observations. Each id belongs to a clan, whose members are much alike.
 COUNT, KNOWN, PARTNERS, CLANS = 150, 120, 40, 6
@@ -69,6 +69,13 @@ def test_a_side_table_with_its_ids_shuffled_does_no_harm(name):
     assert error(found, COLD) < 1.1 * error(plain(), COLD)
 
 
+@pytest.mark.parametrize("named", [COUNT, KNOWN], ids=["named", "not named"])
+def test_a_row_that_no_side_table_names_keeps_a_wide_interval(named):
+    fresh = np.random.default_rng(1).normal(TRUTH.ravel()[COLD], 0.3)
+    found = predicted(features=NUMBERS[:named])[COLD]
+    assert coverage(found, fresh) == pytest.approx(0.9, abs=0.07)
+
+
 def test_useless_features_do_not_drown_useful_ones():
     noise = pd.DataFrame(np.random.default_rng(1).normal(size=(COUNT, 20))).add_prefix("noise ")
     assert error(predicted(features=NUMBERS.join(noise)), COLD) < 0.6 * error(plain(), COLD)
@@ -95,6 +102,12 @@ def test_an_id_from_a_side_table_is_a_row_of_the_table_and_can_be_told():
     before = distance(estimates(model, cells), TRUTH[KNOWN:, 8:])
     model.tell([(i, j, TRUTH[i, j]) for i in IDS[KNOWN:] for j in range(8)], refit=False)
     assert distance(estimates(model, cells), TRUTH[KNOWN:, 8:]) < 0.7 * before
+
+
+def test_ask_prefers_a_stranger_to_a_row_that_its_features_explain():
+    model = askfill.fit(DATA, row_features=NUMBERS)
+    gains = [model.ask(1, rows=[row])["gain"][0] for row in (KNOWN, "stranger")]
+    assert gains[1] > 2 * gains[0]
 
 
 def test_the_best_effort_uses_side_information_too():
@@ -126,6 +139,14 @@ def test_skills_help_where_each_question_has_few_answers(walk):
     models = askfill.fit(bare), askfill.fit(log), askfill.fit(bare, col_groups=groups)
     without, *found = (distance(estimates(model, cells), planted.chances) for model in models)
     assert max(found) < 0.9 * without
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_strengths_in_skills_keep_a_proper_variance_as_they_are_told(seed):
+    log = course("number", 40, 30, 20, skills=3).log.drop(columns="time")
+    model = askfill.fit(log, seed=seed)
+    model.tell(log, refit=False)
+    assert (model.predict(every_cell(40, 20)).eval("upper - lower") > 0).all()
 
 
 def test_a_question_of_two_skills_lies_between_those_of_one():
