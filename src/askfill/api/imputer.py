@@ -101,9 +101,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         farthest = np.nanmax(np.abs(table), axis=0)
         self._scales = farthest * np.maximum(np.nanstd(table / farthest, axis=0), 1 / _FARTHEST)
         table /= self._scales
-        problem, (rows, cols) = Table.of(table).problem(self.seed, workers), table.shape
+        problem = Table.of(table).problem(self.seed, workers)
+        sizes = len(table), table.shape[1], len(problem.measured)
         # Near rows supply what higher ranks would, in a fraction of the time.
-        plan = Plan.choose(rows, cols, len(problem.measured), False, self.effort, None, None)
+        plan = Plan.choose(
+            *sizes, binary=False, timed=False, effort=self.effort, rank=None, draws=None
+        )
         posterior = complete_bayes(problem, replace(options, rank=plan.ranks[0])).posterior
         return RowFiller.of(posterior, table, self.seed, workers)
 

@@ -146,10 +146,19 @@ def _is_clean(entry: Any) -> bool:
 def _is_blank(cells: Column) -> Flags:
     if (text := arrow_text(cells)) is None:
         return np.array([isinstance(cell, str) and not cell.strip() for cell in cells], bool)
-    # Only a text that is empty or starts with a space sorts before "!".
-    if not pc.any(pc.less(text, "!")).as_py():
+    if not any(map(_may_have_blanks, text.chunks)):
         return np.zeros(len(text), bool)
     return np.asarray(pc.equal(pc.ascii_trim_whitespace(text), ""))
+
+
+def _may_have_blanks(chunk: Any) -> bool:
+    """Scanning all the bytes for a space is quicker than comparing each text."""
+    if pc.min(pc.binary_length(chunk)).as_py() == 0:
+        return True
+    if np.frombuffer(chunk.buffers()[2] or b"", np.uint8).min(initial=255) > ord(" "):
+        return False
+    # Only a text that is empty or starts with a space sorts before "!".
+    return bool(pc.any(pc.less(chunk, "!")).as_py())
 
 
 def _without_margin(whole: Table, head: Sequence[Record]) -> tuple[Table, Sequence[Record]]:
