@@ -39,6 +39,11 @@ def test_the_commands_give_what_the_library_gives():
         "fill": next(model.predict_gaps()),
         "fill --cells cells.csv --level 0.5": model.predict("cells.csv", level=0.5),
         "ask -n 7 --per-row 1": model.ask(7, per_row=1),
+        "fill --cells cells.csv --threshold 55": model.predict("cells.csv", threshold=55),
+        "means --by col --cols drug-3,drug-1": model.means("col", cols=["drug-3", "drug-1"]),
+        "ask -n 4 --goal lowest --per-col 1 --max-rows 2 --chance learn": model.ask(
+            4, goal="lowest", per_col=1, max_rows=2, chance="learn"
+        ),
         "ask -n 2 --targets cells.csv": model.ask(2, targets="cells.csv"),
         "top -k 2 --lowest --rows line-4,line-2": model.top(
             2, rows=["line-4", "line-2"], lowest=True
@@ -196,3 +201,14 @@ def test_a_terminal_gets_a_progress_bar_and_a_table_whose_ids_stay_text(tmp_path
 def test_the_demo_shows_a_saving():
     needed, spent = re.search(r"needs ([\d,]+) cells .* at ([\d,]+)\.", run("demo").stdout).groups()
     assert int(needed.replace(",", "")) > 1.2 * int(spent.replace(",", ""))
+
+
+def test_a_sheet_carries_its_draws_and_serves_as_the_pending_list():
+    run("ask screen.csv --goal row_means --rows new -n 5 -o sheet.csv")
+    sheet = pd.read_csv("sheet.csv")
+    rest = table("ask screen.csv --goal row_means --rows new -n 4 --pending sheet.csv")
+    assert len({*sheet["col"], *rest["col"]}) == 9
+    sheet.assign(value=50.0).to_csv("sheet.csv", index=False)
+    drawn = askfill.read(["screen.csv", "sheet.csv"]).draw_chances[-5:]
+    assert drawn.tolist() == pytest.approx([0, 0, 0, 1 / 6, 0])
+    assert table("means screen.csv sheet.csv --rows new")["measured"].tolist() == [5]

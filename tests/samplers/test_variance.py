@@ -63,7 +63,7 @@ def fitted(table, workers, **options):
 
 
 def variance_picks(request, posterior, workers):
-    return choose(request, Context(None, None, lambda _: posterior, workers), None)
+    return choose(request, Context(posterior.measured, None, lambda _: posterior, workers), None)
 
 
 def listed(mask, cost=None):

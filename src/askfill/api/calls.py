@@ -1,13 +1,12 @@
 """`fit` and `ask`."""
 
-import inspect
 import logging
 from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
-from askfill.api.asking import choose_cells
+from askfill.api.asking import Known, Wishes, choose_cells
 from askfill.api.learner import Learner, Recipe
 from askfill.api.model import Model
 from askfill.api.table import Table
@@ -20,7 +19,7 @@ from askfill.samplers.registry import SAMPLERS, Sampler
 
 log = logging.getLogger(__name__)
 
-_REQUEST = inspect.getfullargspec(choose_cells).kwonlyargs
+_WISHES = [wish.name for wish in fields(Wishes)]
 
 
 def fit(
@@ -43,19 +42,26 @@ def fit(
     data
         Anything that `askfill.read` takes, or None when nothing is known yet.
     method
-        "bayes", the default model, or "dual-graph".
+        "bayes", the default model, which alone gives intervals and learns in place; or one of the
+        published methods "dual-graph", "gmc", "grals", "svt", "imc", "gcmc", "nmc" and "lowems".
     row_features, col_features, row_graph, col_graph
-        Side tables, for "dual-graph". A side without a graph gets one from its features, or else
-        from the measured values; a graph of False leaves it without edges.
+        Side tables. The default model learns how much each says of a row or a column. For the graph
+        methods, a side without a graph gets one from its features, or else from the measured
+        values; a graph of False leaves it without edges.
+    col_groups
+        Each column's skills or topics, as `col, group`, in place of any that the data names. The
+        default model gives each row a strength in each group.
     seed, threads
         One seed gives one result, whatever the threads. By default all cores are used.
     **options
-        The method's own. "dual-graph" has `alpha` and `beta`. For "bayes":
+        The method's own, which a refusal of any other lists. For "bayes":
 
         - `effort`: "quick", "normal" or "best", which sets the rank and the number of sweeps
           unless `rank` and `draws` do.
-        - `kind`: "ordinal" keeps estimates within the range seen, and "number" does not. By default
-          they stay within a rating scale, or a limit that values crowd against.
+        - `kind`: "number", "ordinal" for ratings, or "binary" for right/wrong answers, whose
+          estimates are chances of right. By default it is inferred, and numbers stay within any
+          limit that they crowd against.
+        - `drift`: "auto" lets rows change if the data has times, and "none" does not.
         - `units`: "same" or "mixed", if the columns' spreads would mislead.
         - `outliers`: "keep" fits every value, however far off the scale.
 
@@ -109,12 +115,12 @@ def ask(
     """
     check_choice("method", method, SAMPLERS)
     sampler = SAMPLERS[method]
-    request = {name: options.pop(name) for name in _REQUEST if name in options}
+    wishes = Wishes(**{name: options.pop(name) for name in _WISHES if name in options})
     settings = _settings(method, sampler, seed, options)
     table = _table(
         method, sampler, data, row_graph, col_graph, row_features, col_features, col_groups
     )
-    return choose_cells(table, None, sampler, settings, seed, threads, budget, **request)
+    return choose_cells(table, Known(), sampler, settings, seed, threads, budget, wishes)
 
 
 def _settings(name: str, method: Completer | Sampler, seed: int, options: dict[str, Any]) -> Any:

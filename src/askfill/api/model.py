@@ -1,14 +1,18 @@
 """The fitted model, as users see it."""
 
+import html
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from askfill.api.asking import choose_cells
+from askfill.api.asking import Known, Wishes, check_threshold, choose_cells
+from askfill.api.declined import Declined
 from askfill.api.learner import Learner
+from askfill.api.means import means
 from askfill.api.replay import replay
+from askfill.bayes.chances import Threshold
 from askfill.bayes.fitting import BayesOptions
 from askfill.completers.ranking import best_gaps
 from askfill.core.arrays import Doubles, Positions
@@ -17,12 +21,14 @@ from askfill.core.errors import InputError
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 from askfill.data.observations import Observations
+from askfill.samplers.answering import Answering
 from askfill.samplers.registry import SAMPLERS
 
 # Results beyond these would take over 4 GB.
 _MOST_FILLED = 500_000_000
 _MOST_RANKED = 30_000_000
 _GAPS_AT_ONCE = 250_000
+_SHOWN = (5, 8)
 _SEEN = pd.Index(["neither", "row", "col", "both"])
 
 
@@ -31,6 +37,8 @@ class Model:
 
     def __init__(self, learner: Learner) -> None:
         self._learner, self._threads = learner, learner.recipe.threads
+        self._declined = Declined()
+        self._pattern: tuple[object, Answering] | None = None
 
     @property
     def data(self) -> Observations:
@@ -40,7 +48,20 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model of {self.data.describe()}>"
 
-    def predict(self, cells: Any, *, level: float = 0.9) -> pd.DataFrame:
+    def _repr_html_(self) -> str:
+        data = self.data
+        summary = f"<p><b>Model</b> of {html.escape(data.describe())}</p>"
+        if not len(data):
+            return summary
+        corner = np.indices(list(map(min, data.shape, _SHOWN)), np.int32)
+        rows, cols = data.row_ids.take(corner[0, :, 0]), data.col_ids.take(corner[1, 0])
+        estimates = self._learner.predict(corner[0].ravel(), corner[1].ravel(), None, 0.9)
+        shown = pd.DataFrame(estimates["estimate"].reshape(len(rows), -1), rows, cols)
+        return f"{summary}<p>Its first estimates:</p>{shown.to_html(float_format='{:.3g}'.format)}"
+
+    def predict(
+        self, cells: Any, *, level: float = 0.9, threshold: float | None = None
+    ) -> pd.DataFrame:
         """Estimate cells, with intervals.
 
         Parameters
@@ -50,6 +71,8 @@ class Model:
             the past or the future; the default is the present.
         level
             The chance that a fresh measurement lies between `lower` and `upper`.
+        threshold
+            Adds a column `chance`: that of a fresh measurement above this value.
 
         Returns
         -------
@@ -62,9 +85,11 @@ class Model:
         ids = {"row": listing.rows, "col": listing.cols}
         if listing.times is not None and table.data.clock is not None:
             ids["time"] = table.data.clock.labels(listing.times)
-        return self._frame(ids, rows, cols, level, listing.times)
+        return self._frame(ids, rows, cols, level, listing.times, threshold)
 
-    def predict_gaps(self, *, level: float = 0.9) -> Iterator[pd.DataFrame]:
+    def predict_gaps(
+        self, *, level: float = 0.9, threshold: float | None = None
+    ) -> Iterator[pd.DataFrame]:
         """`predict` for every unmeasured cell, row by row, in frames of a bounded size."""
         check_share("level", level)
         gaps, data = self._learner.ledger.settled().gaps(), self.data
@@ -72,7 +97,7 @@ class Model:
             for start in range(0, max(gaps.count, 1), _GAPS_AT_ONCE):
                 cells = gaps.at(np.arange(start, min(start + _GAPS_AT_ONCE, gaps.count)))
                 ids = {"row": data.row_ids.take(cells.rows), "col": data.col_ids.take(cells.cols)}
-                yield self._frame(ids, cells.rows, cells.cols, level)
+                yield self._frame(ids, cells.rows, cells.cols, level, None, threshold)
                 report((start + len(cells)) / max(gaps.count, 1))
 
     def fill(self) -> pd.DataFrame:
@@ -112,19 +137,48 @@ class Model:
         order = np.lexsort((frame["estimate"] * (1 if lowest else -1), lines))
         return frame.take(order).assign(rank=ranks + 1).reset_index(drop=True)
 
+    def means(
+        self, by: str = "row", *, rows: Any = None, cols: Any = None, level: float = 0.9
+    ) -> pd.DataFrame:
+        """Averages over measured and unmeasured cells, with intervals.
+
+        Parameters
+        ----------
+        by
+            "row" or "col": the mean of what `fill` gives, which is exact once every cell is
+            measured. "row_group": mastery, the value to expect today in each group of columns.
+        rows, cols
+            Ids, to which the table is narrowed first.
+        level
+            The chance that the true average lies between `lower` and `upper`.
+
+        Returns
+        -------
+        The ids, then `estimate, lower, upper`, and how many of the cells are `measured`. For
+        "row_group", `population` is the group's mean over all rows. Methods without a posterior
+        give no `lower` and `upper`.
+        """
+        return means(self._learner, by, rows, cols, level)
+
     def ask(
         self,
         budget: float | None = None,
         *,
         goal: str = "cells",
         until: float | None = None,
+        threshold: float | None = None,
         candidates: Any = None,
         targets: Any = None,
         rows: Any = None,
+        pending: Any = None,
+        declined: Any = None,
+        chance: str | None = None,
         per_row: int | None = None,
+        per_col: int | None = None,
+        max_rows: int | None = None,
         remeasure: bool = False,
     ) -> pd.DataFrame:
-        """The cells whose measurement would lower the error most, best first.
+        """The cells whose measurement would serve the goal best, in order.
 
         This is variance sampling. A model fitted by another method fits the default one for it.
 
@@ -133,44 +187,76 @@ class Model:
         budget
             How many cells, or how much cost if the candidates have a `cost` column.
         goal
-            What should be accurate: "cells", each of the targets.
+            What should be accurate: "cells", each of the targets; or "row_means", "col_means" or
+            "mastery", the averages of `means`. "highest" and "lowest" look for extreme values.
         until
-            Stop once `expected_error` is this low. The budget is then optional.
+            Stop once `expected_error` is this low; for "highest" and "lowest", once no cell has
+            this chance of a hit. The budget is then optional.
+        threshold
+            The value that a hit lies beyond. By default, a twentieth of the table is hits.
         candidates
             The cells that can be measured; by default, every unmeasured one.
         targets
             The cells that matter; by default, the whole table.
         rows
             Row ids, to which both candidates and targets are narrowed.
-        per_row
-            The most picks in one row. Without a budget, every row gets that many.
+        pending
+            Cells that are on order. They are not picked, and others are picked to go with them.
+        declined
+            Cells that got no answer, besides those given to `decline`.
+        chance
+            How likely each candidate is to be answered: the header of a column of the candidates,
+            or "learn", to go by who has answered what.
+        per_row, per_col, max_rows
+            The most picks in one row, the most in one column, and the most rows with picks. Without
+            a budget, picking goes on as far as the first two allow.
         remeasure
             Whether candidates that are measured already may be picked, for what a replicate would
             tell about the unmeasured targets.
 
         Returns
         -------
-        `row, col, gain, expected_error`, and `cost` if there is one. `gain` is the forecast fall in
-        the targets' summed squared error, and `expected_error` the root mean square error forecast
-        after that pick, over the targets still unmeasured.
+        `row, col, gain, expected_error`, and any `cost` and `chance`. `gain` is the forecast fall
+        in the goal's summed squared error, and `expected_error` its root mean square error after
+        that pick. For hits they are the chance of one, and the error of that cell's estimate. For
+        the means of rows or columns there is `draw_chance` too, which `means` needs: keep it when
+        you add the values and `tell` them.
         """
         learner = self._learner
+        wishes = Wishes(
+            goal=goal,
+            until=until,
+            threshold=threshold,
+            candidates=candidates,
+            targets=targets,
+            rows=rows,
+            pending=pending,
+            declined=declined,
+            chance=chance,
+            per_row=per_row,
+            per_col=per_col,
+            max_rows=max_rows,
+            remeasure=remeasure,
+        )
         return choose_cells(
             learner.ledger.about(rows if learner.posterior else None),
-            learner.posterior,
+            Known(learner.posterior, self._declined, self._answering),
             SAMPLERS["variance"],
             BayesOptions(),
             learner.recipe.seed,
             self._threads,
             budget,
-            goal=goal,
-            until=until,
-            candidates=candidates,
-            targets=targets,
-            rows=rows,
-            per_row=per_row,
-            remeasure=remeasure,
+            wishes,
         )
+
+    def decline(self, cells: Any) -> None:
+        """Record that some cells were asked for and got no answer, so that `ask` leaves them out.
+
+        `cells` is one (row, col) pair, or anything that `predict` takes. An answer may still come.
+        """
+        if isinstance(cells, tuple) and len(cells) == 2 and all(map(np.isscalar, cells)):
+            cells = [cells]
+        self._declined.add(self._learner.ledger.table.with_cells(cells)[1])
 
     def tell(self, answers: Any, *, refit: bool = True) -> None:
         """Learn new answers in place. New rows and columns are welcome.
@@ -212,6 +298,28 @@ class Model:
         """Fit afresh to all the observations, as `askfill.fit` would."""
         self._learner.refit(self._learner.ledger.settled())
 
+    def _answering(self) -> Answering:
+        """Who answers what, learned on first use after each fit."""
+        learner = self._learner
+        if self._pattern is None or self._pattern[0] is not learner.completion:
+            fitted = learner.posterior or learner.ledger.settled()
+            learned = Answering.learn(fitted.measured, learner.recipe.seed)
+            self._pattern = learner.completion, learned
+        return self._pattern[1]
+
+    def _chances(
+        self, rows: Positions, cols: Positions, times: Doubles | None, threshold: float
+    ) -> Doubles:
+        check_threshold(threshold)
+        if (posterior := self._learner.posterior) is None:
+            raise InputError(
+                'Only the default method, "bayes", gives the chance above a threshold.'
+            )
+        with Workers(self._threads) as workers:
+            moments = posterior.moments(rows, cols, workers, times)
+            posterior.describe(rows, cols, moments, 0.5)  # which moves them to what is reported
+            return Threshold(posterior, threshold, False, workers).chances(rows, cols, moments)
+
     def _frame(
         self,
         ids: dict[str, Any],
@@ -219,8 +327,11 @@ class Model:
         cols: Positions,
         level: float,
         times: Doubles | None = None,
+        threshold: float | None = None,
     ) -> pd.DataFrame:
         prediction = self._learner.predict(rows, cols, times, level)
+        if threshold is not None:
+            prediction["chance"] = self._chances(rows, cols, times, threshold)
         seen = self._learner.ledger.seen(rows, cols)
         return pd.DataFrame(ids | prediction | {"seen": _SEEN.take(seen)}, copy=False)
 

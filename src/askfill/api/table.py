@@ -19,7 +19,7 @@ from askfill.core.errors import InputError
 from askfill.core.threads import Workers
 from askfill.core.timeline import stamped
 from askfill.data.cell_list import CellList, read_cells
-from askfill.data.groups import read_groups
+from askfill.data.groups import Grouping, read_groups
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.read import read
@@ -90,6 +90,23 @@ class Table:
         every_row = np.ones(self.shape[0], bool)
         return Gaps(self.shape, self.measured.cells, every_row if open_rows is None else open_rows)
 
+    def grouping(self) -> Grouping:
+        if self.data.grouping is None:
+            raise InputError(
+                f"{self.data.source} has no groups to measure mastery in. Give it a skill or topic "
+                "column, or add --col-groups (col_groups=)."
+            )
+        return self.data.grouping
+
+    def cols_named(self, cols: Any) -> Positions:
+        """The distinct positions of some columns, all of which the table must have."""
+        if cols is None:
+            return np.arange(self.shape[1], dtype=np.int32)
+        col_ids, positions = self.col_ids.extended(cols)
+        if new := [col_ids.at(k) for k in range(self.shape[1], len(col_ids))]:
+            raise InputError(f"{self.data.source} has no column {listed(new)}. Check the spelling.")
+        return pd.unique(positions)
+
     def with_rows(self, rows: Any) -> tuple[Table, Positions]:
         """This table with any new ids among `rows` added, and the distinct rows' positions."""
         if rows is None:
@@ -99,11 +116,15 @@ class Table:
             log.warning("Not in %s, so taken as new rows: %s.", self.data.source, listed(new))
         return replace(self, row_ids=row_ids), pd.unique(positions)
 
-    def with_cells(self, source: Any) -> tuple[Table, CellList, Positions, Positions]:
+    def with_cells(
+        self, source: Any, chance: str | None = None
+    ) -> tuple[Table, CellList, Positions, Positions]:
         """Read some cells. Returns this table with their new ids, the list, and its positions."""
         data = self.data
         names = {"row_names": [data.row_name], "col_names": [data.col_name]}
-        cells = read_cells(source, **names, time_names=[data.time_name], clock=data.clock)
+        cells = read_cells(
+            source, **names, time_names=[data.time_name], clock=data.clock, chance=chance
+        )
         (row_ids, rows), (col_ids, cols) = (
             self.row_ids.extended(cells.rows),
             self.col_ids.extended(cells.cols),

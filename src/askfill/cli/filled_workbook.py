@@ -22,10 +22,12 @@ def check_filled_workbook(data: Observations, wide: bool) -> None:
         check_fits(rows, cols + 1)
 
 
-def write_filled_workbook(path: Path, model: Model, level: float, wide: bool) -> None:
+def write_filled_workbook(
+    path: Path, model: Model, level: float, threshold: float | None, wide: bool
+) -> None:
     """Write both sheets, with the one that was asked for first."""
     data = model.data
-    pages = [Page("Estimates", model.predict_gaps(level=level))]
+    pages = [Page("Estimates", model.predict_gaps(level=level, threshold=threshold))]
     if wide or fits(data.shape[0], data.shape[1] + 1):
         estimated = np.ones(data.shape, bool)
         estimated[data.rows, data.cols] = False

@@ -31,6 +31,7 @@ from askfill.core.checks import check_share, check_whole
 from askfill.core.errors import InputError
 
 if TYPE_CHECKING:
+    from askfill.data.ids import Ids
     from askfill.data.observations import Observations
 
 app = typer.Typer(
@@ -58,6 +59,9 @@ def fill(
         bool, Option("--wide", help="Give the whole table, gaps filled, without intervals.")
     ] = False,
     level: Level = 0.9,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="Add the chance of a value above this.")
+    ] = None,
     method: Completer = "bayes",
     output: Output = None,
 ) -> None:
@@ -70,6 +74,8 @@ def fill(
         check_share("level", level)
         if cells and wide:
             raise InputError("--wide gives every cell and --cells only some. Choose one.")
+        if threshold is not None and wide:
+            raise InputError("--wide has no place for the chances of --threshold. Choose one.")
         options = fitting.given() | sides.given() | completing.given()
         observations = _with_values(_read(data, reading, output, [cells, *options.values()]))
         as_workbook = cells is None and is_workbook(output)
@@ -79,13 +85,13 @@ def fill(
             check_filled_workbook(observations, wide)
         model = askfill.fit(observations, method, **options)
         if cells:
-            deliver([model.predict(cells, level=level)], output)
+            deliver([model.predict(cells, level=level, threshold=threshold)], output)
         elif output and as_workbook:
-            write_filled_workbook(output, model, level, wide)
+            write_filled_workbook(output, model, level, threshold, wide)
         elif wide:
             deliver([model.fill()], output, index=True)
         else:
-            deliver(model.predict_gaps(level=level), output)
+            deliver(model.predict_gaps(level=level, threshold=threshold), output)
 
 
 @app.command()
@@ -120,7 +126,9 @@ def ask(
         observations = _read(data, reading, output, options.values())
         if output:
             check_unanswered(output)
-        picks = askfill.ask(observations, budget, method, rows=_ids(rows, observations), **options)
+        picks = askfill.ask(
+            observations, budget, method, rows=_ids(rows, observations.row_ids), **options
+        )
         deliver([order_sheet(picks, len(observations)) if output else picks], output)
 
 
@@ -146,7 +154,36 @@ def top(
         options = fitting.given() | sides.given() | completing.given()
         observations = _with_values(_read(data, reading, output, options.values()))
         model = askfill.fit(observations, method, **options)
-        deliver([model.top(k, rows=_ids(rows, model.data), lowest=lowest, level=level)], output)
+        deliver(
+            [model.top(k, rows=_ids(rows, model.data.row_ids), lowest=lowest, level=level)], output
+        )
+
+
+@app.command()
+@with_groups
+def means(
+    data: Data,
+    reading: Reading,
+    fitting: Fitting,
+    sides: Sides,
+    completing: Completing,
+    by: Annotated[str, Option(metavar="row|col|row_group", help="What to average.")] = "row",
+    rows: Rows = None,
+    cols: Annotated[list[str] | None, Option(metavar="IDS", help="Only these columns.")] = None,
+    level: Annotated[float, Option(help="The chance that an interval holds the average.")] = 0.9,
+    method: Completer = "bayes",
+    output: Output = None,
+) -> None:
+    """Average each row, column or skill over its measured and unmeasured cells."""
+    from askfill.api.means import check_averages
+
+    with command():
+        check_averages(by, level)
+        options = fitting.given() | sides.given() | completing.given()
+        observations = _with_values(_read(data, reading, output, options.values()))
+        model = askfill.fit(observations, method, **options)
+        ids = {"rows": _ids(rows, model.data.row_ids), "cols": _ids(cols, model.data.col_ids)}
+        deliver([model.means(by, level=level, **ids)], output)
 
 
 @app.command()
@@ -193,10 +230,10 @@ def _with_values(observations: Observations) -> Observations:
     return observations
 
 
-def _ids(given: list[str] | None, data: Observations) -> list[str] | None:
+def _ids(given: list[str] | None, ids: Ids) -> list[str] | None:
     """Ids separated by commas, unless the commas are part of an id."""
     if not given:
         return None
-    known = data.row_ids.positions(given) >= 0
+    known = ids.positions(given) >= 0
     parts = ([text] if whole else text.split(",") for text, whole in zip(given, known, strict=True))
     return [label.strip() for labels in parts for label in labels if label.strip()]

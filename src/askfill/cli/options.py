@@ -115,9 +115,19 @@ class Asking(Group):
     candidates: Annotated[Path | None, _option("FILE", "Cells on offer, maybe with a cost.")]
     targets: Annotated[Path | None, _option("FILE", "The cells that matter.")]
     per_row: Annotated[int | None, _option("N", "The most picks in one row.")]
+    per_col: Annotated[int | None, _option("N", "The most picks in one column.")]
+    max_rows: Annotated[int | None, _option("N", "The most rows with picks.")]
+    pending: Annotated[Path | None, _option("FILE", "Cells on order, such as an unfilled sheet.")]
+    declined: Annotated[Path | None, _option("FILE", "Cells that got no answer.")]
+    chance: Annotated[
+        str | None, _option("NAME|learn", "The candidates' column of chances of an answer.")
+    ]
     until: Annotated[float | None, _option("X", "Stop at this expected error.")]
+    threshold: Annotated[float | None, _option("X", "highest, lowest: what a hit lies beyond.")]
     remeasure: Annotated[bool | None, Option("--remeasure", help="Allow measured candidates.")]
-    goal: Annotated[str | None, _option("cells", "What should be accurate.")]
+    goal: Annotated[
+        str | None, _option("NAME", "cells, row_means, col_means, mastery, highest or lowest.")
+    ]
     zeta: Annotated[int | None, _option("N", "igcs: picks on each visit to a block; 1.")]
     q: Annotated[float | None, _option("X", "igcs: the column blocks' share of a sample; 0.5.")]
     bandwidth: Annotated[int | None, _option("N", "pg, gwc, loc: how many smooth modes matter.")]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from askfill.core.arrays import Doubles
+from askfill.core.arrays import Doubles, Ints
 from askfill.core.checks import check_amount, check_choice, check_whole
 from askfill.core.errors import InputError
 
@@ -29,6 +29,32 @@ class RandomWalk(NamedTuple):
     log: pd.DataFrame
     scores: Doubles
     means: Doubles
+
+
+class Exam(NamedTuple):
+    """A complete right/wrong table, each cell's chance of right, and each column's subject."""
+
+    answers: Doubles
+    chances: Doubles
+    subjects: Ints
+
+
+def exam(abilities: Doubles, strengths: Doubles, items: int = 1000, seed: int = 0) -> Exam:
+    """A made-up exam, taken by rows with a general ability and a strength in each subject.
+
+    The log odds of right are ``discrimination * (ability + strength - difficulty)``. Difficulties
+    have a standard deviation of 1.5, and discriminations lie around 1.5.
+
+    >>> exam(np.zeros(3), np.zeros((3, 2)), items=5).answers.shape
+    (3, 5)
+    """
+    rng = np.random.default_rng(seed)
+    subjects = rng.integers(strengths.shape[1], size=items)
+    difficulty, discrimination = rng.normal(0, 1.5, items), 1.5 * rng.lognormal(0, 0.3, items)
+    chances = special.expit(
+        discrimination * (abilities[:, None] + strengths[:, subjects] - difficulty)
+    )
+    return Exam((rng.random(chances.shape) < chances).astype(float), chances, subjects)
 
 
 def drug_screen(lines: int = 150, drugs: int = 60, rank: int = 4, seed: int = 0) -> pd.DataFrame:

@@ -114,7 +114,7 @@ def gwc_picks(request: Request, context: Context, options: GwcOptions) -> Picks:
         left -= len(taken)
         room -= np.bincount(rows[taken], minlength=len(room))
         if isinstance(pool, Gaps):
-            pool = pool.without(rows[taken], cols[taken], room > 0)
+            pool = pool.without(Cells(rows[taken], cols[taken])).within(room > 0)
     return Picks.joined(parts)
 
 

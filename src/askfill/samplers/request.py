@@ -10,12 +10,15 @@ import numpy as np
 from askfill.bayes.fitting import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Ints, Positions
-from askfill.core.cells import Measured
+from askfill.core.cells import Cells, Measured
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
 from askfill.data.wording import counted
 from askfill.graphs.product import GraphPair
 from askfill.samplers.pools import Listed, Pool
+
+GOALS = ("cells", "row_means", "col_means", "mastery", "highest", "lowest")
+HITS = ("highest", "lowest")
 
 # Costs such as 0.1 do not add up exactly; a budget stretches by this share to absorb that.
 _ROUNDING = 1e-10
@@ -31,12 +34,20 @@ class Request:
         The cells that can be measured, and the unmeasured cells that matter.
     budget
         In cells, or in cost if the candidates have one. None takes all that the rest allows.
-    per_row
-        The most picks in any one row.
+    per_row, per_col, max_rows
+        The most picks in any one row and column, and the most rows with a pick.
     until
         The expected error at which to stop.
     remeasure
         Whether the candidates may include measured cells.
+    goal, threshold
+        One of `GOALS`, and for "highest" and "lowest" the value that a hit lies beyond.
+    sizes
+        For the means of rows or columns: how many cells, measured or not, each is over.
+    pending
+        Cells that will be measured anyway. They are not among the candidates.
+    chance
+        How likely some candidates are to be answered.
     """
 
     candidates: Pool
@@ -46,11 +57,20 @@ class Request:
     until: float | None = None
     seed: int = 0
     remeasure: bool = False
+    per_col: int | None = None
+    max_rows: int | None = None
+    goal: str = "cells"
+    threshold: float | None = None
+    sizes: Ints | None = None
+    pending: Cells | None = None
+    chance: Callable[[Cells], Floats] | None = None
 
     def __post_init__(self) -> None:
         if self.budget is None:
-            if self.until is None and self.per_row is None:
-                raise InputError("Say how much to ask for: a budget (-n), until or per_row.")
+            if self.until is None and self.per_row is None and self.per_col is None:
+                raise InputError(
+                    "Say how much to ask for: a budget (-n), until, per_row or per_col."
+                )
         elif self.candidates.cost is None:
             self._check_count(self.budget)
         else:
@@ -62,7 +82,10 @@ class Request:
 
     def plain_count(self, method: str) -> int:
         """The number of picks, for a method that has no forecast of the error to go by."""
+        self.refuse_forecasts(method)
         for name, given in (
+            ("per_col", self.per_col is not None),
+            ("max_rows", self.max_rows is not None),
             ("until", self.until is not None),
             ("targets", isinstance(self.targets, Listed)),
             ("costs", self.candidates.cost is not None),
@@ -72,14 +95,40 @@ class Request:
                 raise InputError(f"The method {method} has no use for {name}. Leave that out.")
         return int(min(self.spendable, self.capacity()))
 
+    def refuse_forecasts(self, method: str) -> None:
+        for name, given in (("a goal", self.goal != "cells"), ("chance", self.chance is not None)):
+            if given:
+                raise InputError(f"The method {method} has no use for {name}. Leave that out.")
+
+    def chances(self, cells: Cells) -> Floats:
+        return np.ones(len(cells)) if self.chance is None else self.chance(cells)
+
+    @property
+    def limits(self) -> str:
+        """The limits, in words."""
+        limits = {"per row": self.per_row, "per column": self.per_col, "rows": self.max_rows}
+        return " and ".join(f"{most} {unit}" for unit, most in limits.items() if most)
+
     def room(self) -> Ints:
         """How many picks each row can take."""
         rows, cols = self.candidates.shape
         return np.full(rows, min(self.per_row or cols, cols))
 
     def capacity(self) -> int:
-        """How many picks the candidates and the limit per row allow, whatever the budget."""
-        return int(np.minimum(self.candidates.row_counts, self.room()).sum())
+        """A bound on the picks that the limits allow; exact unless columns are limited too."""
+        by_row = np.minimum(self.candidates.row_counts, self.room())
+        most = (np.sort(by_row)[-self.max_rows :] if self.max_rows else by_row).sum()
+        if self.per_col:
+            each = min(self.per_col, self.max_rows or self.per_col)
+            most = min(most, np.minimum(self.candidates.col_counts, each).sum())
+        return int(most)
+
+    def too_tight(self, most: int) -> InputError:
+        """The refusal of a budget in cells, when the limits leave only so many."""
+        return InputError(
+            f"The budget of {counted(int(self.budget or 0), 'cell')} is above the {most:,} "
+            f"candidates that a limit of {self.limits} leaves. Ask for fewer, or raise the limit."
+        )
 
     def _check_count(self, budget: float) -> None:
         if budget != int(budget):
@@ -94,10 +143,7 @@ class Request:
                 "Ask for fewer, or offer more candidates."
             )
         if budget > (most := self.capacity()):
-            raise InputError(
-                f"The budget of {cells} is above the {most:,} candidates that a limit of "
-                f"{self.per_row} per row leaves. Ask for fewer, or raise the limit."
-            )
+            raise self.too_tight(most)
 
     def _check_cost(self, budget: float, cost: Floats) -> None:
         if budget > cost.sum() * (1 + _ROUNDING):

@@ -8,10 +8,10 @@ many rows.
 
 import numpy as np
 
-from askfill.core.arrays import Floats, Positions
+from askfill.core.arrays import Flags, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.samplers.forecast import Forecast
-from askfill.samplers.pools import Gaps, Listed
+from askfill.samplers.pools import Gaps, Listed, union
 
 _PROBES = 4
 _PAIRS = 200_000
@@ -21,21 +21,17 @@ _AT_RANDOM = 20_000
 _HEAD = 8
 
 
-def shortlist(gaps: Gaps, forecast: Forecast, rng: np.random.Generator) -> Listed:
+def shortlist(gaps: Gaps, open_cols: Flags, forecast: Forecast, rng: np.random.Generator) -> Listed:
     rows = rng.permutation(np.flatnonzero(gaps.row_counts)).astype(np.int32)
-    cols = rng.permutation(gaps.shape[1]).astype(np.int32)
+    cols = rng.permutation(np.flatnonzero(open_cols)).astype(np.int32)
     row_gains = _gains(forecast, rows[:, None], cols[:_PROBES])
     col_gains = _gains(forecast, rows[:_PROBES], cols[:, None])
-    parts = [
-        Cells(_favouring(rows, row_gains, rng), _favouring(cols, col_gains, rng)),
-        gaps.sample(_AT_RANDOM, rng).cells,
-    ]
-    if isinstance(forecast.targets, Listed):  # a target has a gain of its own, which no rank shows
-        parts.append(forecast.targets.cells)
-    cells = Cells.of(
-        np.concatenate([part.rows for part in parts]), np.concatenate([part.cols for part in parts])
-    )
-    return Listed(gaps.shape, cells.where(gaps.holds(cells)))
+    paired = Cells(_favouring(rows, row_gains, rng), _favouring(cols, col_gains, rng))
+    by_lot, targets = gaps.sample(_AT_RANDOM, rng), forecast.request.targets
+    # A target has a gain of its own, which no rank shows.
+    cells = union(paired, by_lot.cells, *([targets.cells] if isinstance(targets, Listed) else []))
+    cells = cells.where(gaps.holds(cells))
+    return Listed(gaps.shape, cells, fair=by_lot.holds(cells))
 
 
 def _gains(forecast: Forecast, rows: Positions, cols: Positions) -> Floats:

@@ -1,116 +1,162 @@
-"""Variance sampling: the cells whose measurement lowers the error on the targets most."""
+"""Variance sampling: the cells whose measurement serves the goal best."""
 
 import logging
 
 import numpy as np
 
 from askfill.bayes.fitting import BayesOptions
-from askfill.bayes.posterior import Posterior
-from askfill.core.arrays import Floats, Ints
+from askfill.core.arrays import Flags, Ints
+from askfill.core.cells import Cells, Measured
 from askfill.core.errors import InputError
+from askfill.core.sparse import group
+from askfill.data.long import DRAW_CHANCE
 from askfill.samplers.forecast import Forecast
-from askfill.samplers.greedy import Queue, pick
+from askfill.samplers.goals import forecast_for
+from askfill.samplers.greedy import COL_SUM, ROW_SUM, WORTH, Lottery, Purse, Queue, Room, pick
 from askfill.samplers.pools import Gaps, Listed
 from askfill.samplers.request import Context, Picks, Request
-from askfill.samplers.rounds import choose_in_rounds
+from askfill.samplers.rounds import choose_in_rounds, offer_of, room_of
+from askfill.samplers.screening import screened
 from askfill.samplers.shortlist import shortlist
 
 log = logging.getLogger(__name__)
 
 # The kernel returns to Python this often, which lets Ctrl-C through.
 _PICKS_AT_ONCE = 512
+_NO_LOTTERY = Lottery._make(np.zeros(0, kind) for kind in (np.int64, np.int64, np.int64, np.int32))
 
 
 def variance_picks(request: Request, context: Context, options: BayesOptions) -> Picks:
-    """Pick greedily by gain per cost.
-
-    `gain` is the fall in the targets' summed squared error, and `expected_error` the root mean
-    square error over the targets still unmeasured, both after the picks before it.
-    """
+    """Pick greedily by gain per cost. Each pick's figures take those before it into account."""
     if not request.targets.count:
         raise InputError("No unmeasured target is left in these rows, so there is nothing to gain.")
     posterior = context.posterior(options)
-    rng = np.random.default_rng(request.seed)
-    forecast = Forecast(posterior, request.targets, rng, context.workers)
-    if request.until is not None:
-        _check_until(request.until, posterior, forecast)
-    chooser = _Greedy(forecast, request.until, rng)
-    picks = choose_in_rounds(request, chooser)
-    if not forecast.totals.count:
-        log.info("These picks include every target, so no more are needed.")
-    elif chooser.satisfied and not len(picks):
-        log.info("The expected error is that low already.")
-    elif request.until is not None and not chooser.satisfied:
-        log.warning("The budget or the candidates ran out above an error of %g.", request.until)
-    return picks
-
-
-def _check_until(until: float, posterior: Posterior, forecast: Forecast) -> None:
-    if not len(posterior.measured):
+    if request.until is not None and not len(posterior.measured):
         raise InputError(
             'Nothing is measured yet, so there is no error to forecast for "until". '
             "Ask for a first batch with a budget."
         )
-    floor = forecast.unit * np.sqrt(forecast.totals.noise / forecast.totals.count)
+    # Each round of a campaign has to draw other lots, though the seed stays the same.
+    rng = np.random.default_rng([request.seed, request.candidates.count])
+    short, choosers = screened(request, posterior, rng), []
+
+    def start() -> _Greedy:
+        forecast = forecast_for(
+            request, posterior, context.measured.cells, short, rng, context.workers
+        )
+        choosers.append(_Greedy(forecast, context.measured, rng))
+        return choosers[-1]
+
+    picks = choose_in_rounds(request, start, short or request.candidates)
+    choosers[-1].report(len(picks))
+    return picks
+
+
+class _Greedy:
+    picks_per_shortlist = 1000
+
+    def __init__(self, forecast: Forecast, measured: Measured, rng: np.random.Generator) -> None:
+        self._forecast, self._rng, request = forecast, rng, forecast.request
+        self._until: float | None = None
+        self._least_gain, self._side = 0.0, {ROW_SUM: 0, COL_SUM: 1}.get(forecast.state.rule)
+        if self._side is not None:
+            (rows, cols), cells, pool = request.candidates.shape, measured.cells, request.candidates
+            by_row = self._side == 0
+            self._turns = (
+                cells.by_row(rows).sizes if by_row else np.bincount(cells.cols, None, cols)
+            )
+            self._offered = (pool.row_counts if by_row else pool.col_counts).copy()
+        if request.until is not None and forecast.state.rule != WORTH:
+            _check_floor(request.until, forecast)
+        if request.pending:
+            self._count_in(request.pending)
+        if forecast.state.rule == WORTH:
+            self._least_gain = float(request.until or 0)
+        else:
+            self._until = request.until
+        self._ran_out = False
+
+    @property
+    def satisfied(self) -> bool:
+        purse = self._purse(0, 0)
+        return purse.targets <= 0 or purse.excess <= 0 or self._ran_out
+
+    def report(self, count: int) -> None:
+        if self._forecast.totals.targets <= 0:
+            log.info("These picks include every target, so no more are needed.")
+        elif self._until is not None and not self.satisfied:
+            log.warning("The budget or the candidates ran out above an error of %g.", self._until)
+        elif self._until is not None and not count:
+            log.info("The expected error is that low already.")
+
+    def shortlist(self, gaps: Gaps, open_cols: Flags) -> Listed:
+        return shortlist(gaps, open_cols, self._forecast, self._rng)
+
+    def choose(self, pool: Listed, spendable: float, room: Room, certain: bool = False) -> Picks:
+        """With `certain`, the pool is on order already: none of it is drawn, or in doubt."""
+        forecast, offer = self._forecast, offer_of(pool)
+        cells = forecast.candidates(pool.cells)
+        if certain:
+            cells.chance[:] = 1
+        # Equal gains, as when nothing is measured yet, are taken in a random order.
+        priorities = forecast.gains(cells) / offer.cost * (1 + 1e-9 * self._rng.random(pool.count))
+        order = np.argsort(-priorities)  # a sorted array is a heap
+        lottery = _NO_LOTTERY if certain else self._lottery(pool)
+        state = forecast.state, cells, offer, room, lottery, Queue(order, priorities[order])
+        size, cheapest, parts = pool.count, offer.cost.min(initial=np.inf), list[Picks]()
+        while not parts or len(parts[-1]) == _PICKS_AT_ONCE:
+            chosen, drawn, gains = (np.empty(_PICKS_AT_ONCE, t) for t in (np.int64, bool, float))
+            purse, work = self._purse(spendable, cheapest), forecast.workspace()
+            count, size, spendable = pick(*state, size, purse, work, chosen, drawn, gains)
+            chosen, picked = chosen[:count], pool.at(chosen[:count])
+            answered = (cells.own[chosen] != 0) * cells.chance[chosen]
+            figures = forecast.record(picked, gains[:count], answered)
+            if forecast.request.chance is not None:
+                figures["chance"] = cells.chance[chosen]
+            if self._side is not None and not certain:
+                figures[DRAW_CHANCE] = drawn[:count] / self._take_off_offer(picked)
+            parts.append(Picks(picked.rows, picked.cols, figures))
+        self._ran_out = self._least_gain > 0 and spendable >= cheapest
+        return Picks.joined(parts)
+
+    def _purse(self, spendable: float, cheapest: float) -> Purse:
+        forecast, totals = self._forecast, self._forecast.totals
+        allowed = ((self._until or 0) / forecast.unit) ** 2
+        excess = np.inf if self._until is None else totals.error - allowed * totals.count
+        limits = spendable, cheapest, totals.targets, excess, allowed * forecast.leaves
+        return Purse._make(map(float, (*limits, self._least_gain)))
+
+    def _count_in(self, pending: Cells) -> None:
+        request = self._forecast.request
+        pool = Listed(request.candidates.shape, pending)
+        self.choose(pool, np.inf, room_of(request, limited=False), certain=True)
+        if self._side is not None:
+            np.add.at(self._turns, (pending.rows, pending.cols)[self._side], 1)
+
+    def _lottery(self, pool: Listed) -> Lottery:
+        if self._side is None:
+            return _NO_LOTTERY
+        entered = np.arange(pool.count) if pool.fair is None else np.flatnonzero(pool.fair)
+        tickets = self._rng.permutation(entered).astype(np.int32)
+        lines = (pool.cells.rows, pool.cells.cols)[self._side]
+        starts, tickets = group(lines[tickets], tickets, len(self._turns))[0]
+        return Lottery(self._turns, starts[:-1].copy(), starts[1:], tickets)
+
+    def _take_off_offer(self, picked: Cells) -> Ints:
+        """How many candidates each pick's line had left when it was made."""
+        lines = (picked.rows, picked.cols)[self._side or 0]
+        order = np.argsort(lines, kind="stable")
+        left = self._offered[lines]
+        left[order] -= np.arange(len(lines)) - np.searchsorted(lines[order], lines[order])
+        np.subtract.at(self._offered, lines, 1)
+        return left
+
+
+def _check_floor(until: float, forecast: Forecast) -> None:
+    floor = forecast.unit * np.sqrt(forecast.totals.floor / forecast.totals.count)
     if until < floor:
         raise InputError(
             f"An error of {until:g} is below the noise floor of {floor:.4g}: the part of the "
             "targets' error that the model now puts down to noise. More data may lower it. Choose "
             'a higher "until", or a budget.'
         )
-
-
-class _Greedy:
-    picks_per_shortlist = 1000
-
-    def __init__(self, forecast: Forecast, until: float | None, rng: np.random.Generator) -> None:
-        self._forecast, self._until, self._rng = forecast, until, rng
-        self._allowed = ((until or 0) / forecast.unit) ** 2
-
-    @property
-    def satisfied(self) -> bool:
-        return not self._forecast.totals.count or self._excess <= 0
-
-    @property
-    def _excess(self) -> float:
-        totals = self._forecast.totals
-        if self._until is None:
-            return np.inf
-        return float(totals.error - self._allowed * totals.count)
-
-    def shortlist(self, gaps: Gaps) -> Listed:
-        return shortlist(gaps, self._forecast, self._rng)
-
-    def choose(self, pool: Listed, spendable: float, room: Ints) -> Picks:
-        forecast = self._forecast
-        cells = forecast.candidates(pool.cells)
-        cost = np.ones(pool.count) if pool.cost is None else pool.cost
-        # Equal gains, as when nothing is measured yet, are taken in a random order.
-        priorities = forecast.gains(cells) / cost * (1 + 1e-9 * self._rng.random(pool.count))
-        order = np.argsort(-priorities)  # a sorted array is a heap
-        state = forecast.rows, forecast.cols, cells, Queue(order, priorities[order]), cost, room
-        size, cheapest, parts = pool.count, float(cost.min(initial=np.inf)), list[Picks]()
-        while not parts or len(parts[-1]) == _PICKS_AT_ONCE:
-            chosen, gains = np.empty(_PICKS_AT_ONCE, np.int64), np.empty(_PICKS_AT_ONCE)
-            limits = (
-                size,
-                float(spendable),
-                cheapest,
-                int(forecast.totals.count),
-                self._excess,
-                self._allowed,
-            )
-            count, size, spendable = pick(*state, *limits, forecast.workspace(), chosen, gains)
-            chosen = chosen[:count]
-            figures = self._record(gains[:count], cells.own[chosen])
-            parts.append(Picks(cells.rows[chosen], cells.cols[chosen], figures))
-        return Picks.joined(parts)
-
-    def _record(self, gains: Floats, own: Floats) -> dict[str, Floats]:
-        """Take some picks off the totals, and give their figures in the user's units."""
-        totals, unit = self._forecast.totals, self._forecast.unit
-        errors, counts = totals.error - np.cumsum(gains), totals.count - np.cumsum(own > 0)
-        if len(gains):
-            totals.error, totals.count = errors[-1], counts[-1]
-        mean_squares = np.where(counts > 0, np.maximum(errors, 0), 0) / np.maximum(counts, 1)
-        return {"gain": gains * unit * unit, "expected_error": np.sqrt(mean_squares) * unit}

@@ -1,0 +1,116 @@
+"""The goal "cells": the summed squared error of the targets that are still unmeasured."""
+
+import numpy as np
+
+from askfill.bayes.averages import COLS, ROWS
+from askfill.bayes.excerpt import Excerpt, Responses
+from askfill.core.arrays import Doubles, Flags, Floats, Positions
+from askfill.core.cells import Cells
+from askfill.core.kernels import aligned_zeros
+from askfill.core.sparse import add_outer_products, sums_by
+from askfill.samplers.forecast import Forecast, Totals
+from askfill.samplers.greedy import SQUARES
+from askfill.samplers.pools import Gaps, Pool, in_rows
+from askfill.samplers.request import Request
+
+# So many rows stand for all in a column's weight, and so many columns in a row's.
+_PROBES = 8
+# Where the targets' error has no closed form, it is estimated from so many of them.
+_SAMPLE = 30_000
+
+
+class CellGoal(Forecast):
+    """A target's squared error is its latent one times a weight for its row and one for its column.
+
+    `sample` stands for the targets, and may be all of them. Where rows drift, no target stays exact
+    once it is measured.
+    """
+
+    leaves = True
+
+    def __init__(
+        self, excerpt: Excerpt, request: Request, sample: Pool, rng: np.random.Generator
+    ) -> None:
+        super().__init__(SQUARES, excerpt, request)
+        posterior, count = excerpt.posterior, request.targets.count
+        self.unit, scales = posterior.scaling.error_scales(excerpt.cols)
+        self._weights = np.ones(len(excerpt.rows)), scales**2
+        if posterior.levels is not None:
+            self._weights = self._squared_slopes(sample.row_counts[excerpt.rows] > 0, rng)
+        sides = (ROWS, COLS) if len(excerpt.rows) > 1 else (ROWS,)
+        for side in sides:
+            self._give(side, demand=aligned_zeros(*excerpt.covariances[side].shape))
+        if isinstance(sample, Gaps):
+            self._add_whole_rows(sample.open_rows[excerpt.rows])
+            self._add(in_rows(sample.taken, excerpt.rows[sample.open_rows[excerpt.rows]]), -1)
+        else:
+            self._add(sample.cells, count / sample.count)
+        for side in sides:
+            demand = (self.state.rows, self.state.cols)[side].demand
+            demand *= self._weights[side].astype(np.float32)[:, None, None]
+        self.state.strengths.demand[...] *= self._weights[ROWS][:, None]
+        cells = (sample.sample(_SAMPLE, rng) if isinstance(sample, Gaps) else sample).cells
+        error, floor = self._mean_errors(cells)
+        self.totals = Totals(count, count * error, count * floor, count)
+
+    def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
+        posterior, (i, j) = self.excerpt.posterior, self.excerpt.places(cells.rows, cells.cols)
+        counted = self.request.targets.holds(cells) * (not posterior.drifts)
+        own = self._weights[ROWS][i] * self._weights[COLS][j] * counted
+        if posterior.levels is None:
+            return own, own
+        return own, counted * responses.errors / responses.whole
+
+    def _squared_slopes(self, wanted: Flags, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
+        """Weights whose products are about the squared slopes of the values in the latent ones."""
+        rows = np.flatnonzero(wanted).astype(np.int32)
+        cols = np.arange(len(self.excerpt.cols), dtype=np.int32)
+
+        def mean_squares(rows: Positions, cols: Positions) -> Doubles:
+            rows, cols = np.broadcast_arrays(rows, cols)
+            slopes = self.excerpt.responses(rows.flatten(), cols.flatten()).slopes
+            return np.asarray(np.square(slopes).reshape(rows.shape).mean(axis=1) + 1e-12)
+
+        by_row = np.ones(len(wanted))
+        if len(rows) > 1:
+            by_row[rows] = mean_squares(rows[:, None], rng.permutation(cols)[:_PROBES])
+        by_col = mean_squares(rng.permutation(rows)[:_PROBES], cols[:, None])
+        return by_row / by_row[rows].mean(), by_col
+
+    def _weighted(self) -> list[Floats]:
+        pairs = zip(self.excerpt.regressors, self._weights, strict=True)
+        return [vectors * np.sqrt(w, dtype=np.float32)[:, None] for vectors, w in pairs]
+
+    def _add(self, cells: Cells, multiple: float) -> None:
+        """Count some cells as targets, or with a negative multiple stop counting them."""
+        (w, x), (_, rows, cols, strengths) = self._weighted(), self.state
+        cells, workers = Cells(*self.excerpt.places(cells.rows, cells.cols)), self.excerpt.workers
+        by_row = cells.by_row(len(w))
+        add_outer_products(by_row, x, float(multiple), rows.demand, workers)
+        if len(cols.demand):
+            add_outer_products(cells.by_col(len(x))[0], w, float(multiple), cols.demand, workers)
+        if strengths.demand.size:
+            lines, groups, shares = self.excerpt.shares(cells.cols)
+            pairs = cells.rows[lines].astype(np.int64) * len(strengths.priors) + groups
+            weights = multiple * shares**2 * self._weights[COLS][cells.cols[lines]]
+            strengths.demand.reshape(-1)[:] += sums_by(pairs, weights, strengths.demand.size)
+
+    def _add_whole_rows(self, chosen: Flags) -> None:
+        """Count every cell of some rows as a target. The sums factor by row and by column."""
+        (w, x), (_, rows, cols, strengths) = (v.astype(float) for v in self._weighted()), self.state
+        rows.demand[chosen] = x.T @ x
+        if len(cols.demand):
+            cols.demand[...] = w[chosen].T @ w[chosen]
+        lines, groups, shares = self.excerpt.shares(np.arange(len(x), dtype=np.int32))
+        weights = shares**2 * self._weights[COLS][lines]
+        strengths.demand[chosen] = sums_by(groups, weights, len(strengths.priors))
+
+    def _mean_errors(self, cells: Cells) -> tuple[float, float]:
+        """The mean squared error of some cells, and the part that other cells say nothing of."""
+        rows, cols = self.excerpt.places(cells.rows, cells.cols)
+        found = self.excerpt.responses(rows, cols)
+        shared = found.slopes**2 * (found.whole - found.fixed + found.moments.cross)
+        weights = self._weights[COLS][cols] if self.excerpt.posterior.levels is None else 1
+        parts = found.errors, np.maximum(found.errors - shared, 0)
+        error, floor = (float(np.mean(weights * part)) for part in parts)
+        return error, floor
