@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import askfill
-from benchmarks.answer_logs import assist2009
+from benchmarks.answer_logs import assist2009, is_last_tenth, scores
 from tests.classes import course, dated, estimates, every_cell
 from tests.planted import pairs
 
@@ -161,3 +161,10 @@ class TestAssistments:
         log, is_new = assist2009()
         replayed = askfill.fit(log[~is_new]).replay(log[is_new], refit=False)
         assert roc_auc_score(replayed["value"], replayed["estimate"]) >= 0.778
+
+    def test_each_students_last_tenth(self):
+        log, _ = assist2009()
+        held = is_last_tenth(log)
+        found = scores(estimates(askfill.fit(log[~held]), log[held]), log["value"][held])
+        assert found["auc"] >= 0.783
+        assert found["log_loss"] <= 0.531

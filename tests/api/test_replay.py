@@ -70,6 +70,12 @@ def test_changing_an_answer_and_all_later_ones_changes_no_prediction_so_far(kind
     assert distance(first[151:], second[151:]) > 1e-3
 
 
+def test_a_log_without_times_is_taken_in_the_order_given():
+    model = askfill.fit(course().log.query("row > 0 or time < 20"), draws=10)
+    wrong, right = (deepcopy(model).replay([(1, 3, 1), (0, 3, value)]) for value in (0, 1))
+    assert wrong["estimate"][0] == right["estimate"][0]
+
+
 def test_lines_are_taken_in_order_of_time_and_come_back_in_the_order_given():
     log = log_of("binary")[-100:].reset_index(drop=True)
     log["time"] += pd.to_timedelta(log.index, "s")

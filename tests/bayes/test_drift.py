@@ -171,3 +171,9 @@ def test_odd_logs_give_finite_and_ordered_intervals(name, binary):
     figures = pd.concat(frames)[["lower", "estimate", "upper"]].to_numpy()
     assert np.isfinite(figures).all()
     assert (np.diff(figures) >= 0).all()
+
+
+def test_one_cell_that_is_measured_over_time_is_followed():
+    values = np.repeat([10.0, 20.0], 40) + np.random.default_rng(0).normal(0, 0.5, 80)
+    log = pd.DataFrame({"row": "a", "col": "x", "value": values, "time": np.arange(80)})
+    assert estimates(askfill.fit(log), [("a", "x")])[0] == pytest.approx(20, abs=2)

@@ -56,3 +56,11 @@ def test_a_tables_own_missing_times_are_the_present():
     assert np.isnan(times[1])
     assert stamped(rows, times * NAN) is None
     assert stamped(rows, None) is None
+
+
+def test_one_row_far_ahead_does_not_move_the_others_present():
+    timeline = Timeline(np.array([0, 1, 0, 1]), np.array([100.5, 110.0, 120.0, 130.0]))
+    timeline.advance(np.array([0]), np.array([9000.0]))
+    assert timeline.stamped(np.array([0, 1]), np.full(2, np.nan)).tolist() == [9000, 130]
+    timeline.advance(np.array([2]), np.array([8990.0]))
+    assert timeline.now == 9000

@@ -61,6 +61,7 @@ def fit(
         - `kind`: "number", "ordinal" for ratings, or "binary" for right/wrong answers, whose
           estimates are chances of right. By default it is inferred, and numbers stay within any
           limit that they crowd against.
+        - `transform`: "log" fits the logarithms. Estimates are then medians, and means geometric.
         - `drift`: "auto" lets rows change if the data has times, and "none" does not.
         - `units`: "same" or "mixed", if the columns' spreads would mislead.
         - `outliers`: "keep" fits every value, however far off the scale.

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from askfill.api.ledger import Ledger, Told
 from askfill.api.table import Table
+from askfill.bayes.fitting import BayesOptions
 from askfill.bayes.intervals import Moments
 from askfill.bayes.learning import add_columns, admits, learn
+from askfill.bayes.logarithm import check_positive
 from askfill.bayes.posterior import Posterior
 from askfill.completers.bayes import BayesCompletion
 from askfill.completers.completion import Completer, Completion
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
+from askfill.core.errors import InputError
 from askfill.core.kinds import check_binary, is_binary
 from askfill.core.threads import Workers
 
@@ -34,6 +37,8 @@ class Recipe:
     threads: int | None
 
     def complete(self, table: Table) -> Completion:
+        if (place := table.data.first_bound()) and not isinstance(self.settings, BayesOptions):
+            raise InputError(f"{place}: only the default method can use a bound. Use that one.")
         with Workers(self.threads) as workers:
             return self.completer.complete(table.problem(self.seed, workers), self.settings)
 
@@ -64,6 +69,8 @@ class Learner:
     def read(self, source: Any) -> Told:
         """Checked answers."""
         told = self.ledger.read(source)
+        if getattr(self.recipe.settings, "transform", None) == "log":
+            check_positive(told.answers)
         if getattr(self.recipe.settings, "kind", None) == "binary":
             wrong = self.ledger.least if self.ledger.least < 1 else None
             check_binary(told.answers.values, told.answers.place, wrong)
@@ -82,7 +89,22 @@ class Learner:
         for start in range(0, len(order), AT_ONCE):
             self.learn(told if len(order) == 1 else told.take(order[start : start + AT_ONCE]))
 
-    def reads_signs(self) -> bool:
+    def as_measured(self) -> Table:
+        """The settled table, on the estimates' terms: wrong is 0, and no bound is left."""
+        table = self.ledger.settled()
+        data, posterior = table.data, self.posterior
+        if self._reads_signs():
+            return replace(
+                table, measured=replace(table.measured, means=(table.measured.means + 1) / 2)
+            )
+        if posterior is None or data.beyond is None:
+            return table
+        bounds, values = data.take(data.beyond != 0), data.values.copy()
+        with Workers(self.recipe.threads) as workers:
+            values[data.beyond != 0] = posterior.beyond_bounds(bounds, workers)
+        return Table.from_data(replace(data, values=values, beyond=None), table.sides)
+
+    def _reads_signs(self) -> bool:
         """Whether the values are -1 and +1, while the estimates are chances."""
         data, posterior = self.ledger.settled().data, self.posterior
         if posterior is not None:
@@ -97,7 +119,7 @@ class Learner:
         answers, posterior = told.answers, self.posterior
         if posterior is None or not self.ledger.takes(told):
             return np.zeros(len(answers), bool)
-        return admits(posterior, answers.values, answers.cols) & (told.earlier < 0)
+        return admits(posterior, answers.values, answers.cols, answers.beyond) & (told.earlier < 0)
 
     def learn(self, told: Told) -> Moments:
         """Filter answers in the order given. Returns what was expected of each beforehand."""
@@ -105,7 +127,7 @@ class Learner:
         assert posterior is not None
         if answers.shape[1] > known and len(told.pairs[0]):
             add_columns(posterior, known, told.groups_from(known))
-        moments = learn(posterior, answers.rows, answers.cols, answers.values, answers.times)
+        moments = learn(posterior, answers)
         self.ledger.add(told)
         return moments
 

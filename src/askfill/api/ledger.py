@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from askfill.api.table import Table
 from askfill.core.arrays import Doubles, Ints, Positions
@@ -36,19 +37,26 @@ class Told:
         For an answer whose id has come before, its line in the ledger; otherwise -1.
     group_ids, pairs
         The groups, any new ones included, and the (column, group) pairs that came with the answers.
+    timed
+        Whether the answers came with times.
     """
 
     answers: Observations
     earlier: Ints
     group_ids: Ids
     pairs: tuple[Positions, Positions]
+    timed: bool
 
     def take(self, lines: Any) -> Told:
         return replace(self, answers=self.answers.take(lines), earlier=self.earlier[lines])
 
     def in_order_of_time(self) -> Ints:
         times = self.answers.times
-        return np.arange(len(self.answers)) if times is None else np.argsort(times, kind="stable")
+        return (
+            np.arange(len(self.answers))
+            if times is None or not self.timed
+            else np.argsort(times, kind="stable")
+        )
 
     def groups_from(self, first: int) -> Groups:
         """The groups of the columns from `first` on."""
@@ -64,6 +72,7 @@ class Ledger:
         data = table.data
         self.table, self._stale = table, False
         columns: dict[str, Any] = {"rows": data.rows, "cols": data.cols, "values": data.values}
+        columns["beyond"] = _signs(data)
         self._lines = Journal(**columns, **({} if data.times is None else {"times": data.times}))
         self.least = float(data.values.min(initial=np.inf))
         self._seen = [flags.copy() for flags in table.measured.occupied]
@@ -108,15 +117,19 @@ class Ledger:
             members = col_ids.positions(new.grouping.col_ids)
             pairs = members[new.grouping.cols], groups[new.grouping.groups]
         rows, cols = rows[new.rows], cols[new.cols]
-        times = self._stamped(rows, new.times)
+        times, timed = self._stamped(rows, new.times), new.times is not None
         new = replace(new, row_ids=row_ids, col_ids=col_ids, rows=rows, cols=cols, times=times)
         earlier = np.full(len(new), -1)
         if new.answer_ids is not None:
             earlier[:] = [self._id_lines.get(key, -1) for key in _keys(new)]
-        return Told(new, earlier, group_ids, pairs)
+        return Told(new, earlier, group_ids, pairs, timed)
 
     def is_correction(self, told: Told) -> Any:
-        return (told.earlier >= 0) & (told.answers.values != self._values_at(told.earlier))
+        again = told.earlier >= 0
+        if not again.any():
+            return again
+        old = (self._lines[name][told.earlier] for name in ("values", "beyond"))
+        return again & ((told.answers.values != next(old)) | (_signs(told.answers) != next(old)))
 
     def add(self, told: Told) -> None:
         """Add answers that are all new, and that have times only if the ledger has."""
@@ -131,7 +144,9 @@ class Ledger:
             self._draw_chances[len(self)] = new.draw_chances
         if new.times is not None:
             self._timeline.advance(new.rows, new.times)
-        self._lines.add(rows=new.rows, cols=new.cols, values=new.values, times=new.times)
+        self._lines.add(
+            rows=new.rows, cols=new.cols, values=new.values, beyond=_signs(new), times=new.times
+        )
         self.least = min(self.least, new.values.min())
         for axis, positions in enumerate((new.rows, new.cols)):
             self._seen[axis] = with_room(self._seen[axis], new.shape[axis] + 1)
@@ -145,6 +160,8 @@ class Ledger:
         old, fresh = self.settled().data, told.earlier < 0
         values, new = old.values.copy(), told.answers.take(fresh)
         values[told.earlier[~fresh]] = told.answers.values[~fresh]
+        beyond = np.append(_signs(old), _signs(new))
+        beyond[told.earlier[~fresh]] = _signs(told.answers)[~fresh]
         times = None
         if new.times is not None and len(new):
             # Observations from before the first time are placed at it.
@@ -163,6 +180,7 @@ class Ledger:
             cols=np.append(old.cols, new.cols),
             values=np.append(values, new.values),
             times=old.times if times is None else times,
+            beyond=beyond.astype(float) if beyond.any() else None,
             clock=new.clock or old.clock,
             answer_ids=ids,
             draw_chances=_laid_out(
@@ -177,9 +195,6 @@ class Ledger:
         data = self.table.data
         first_times = told.answers.times is not None and data.times is None
         return not (first_times or (data.grouping is None and len(told.group_ids)))
-
-    def _values_at(self, lines: Ints) -> Doubles:
-        return self._lines["values"].take(lines, mode="clip") if len(self) else np.zeros(len(lines))
 
     def _stamped(self, rows: Positions, times: Doubles | None) -> Doubles | None:
         if self.table.data.times is None:
@@ -212,6 +227,7 @@ class Ledger:
             rows=lines["rows"],
             cols=lines["cols"],
             values=lines["values"],
+            beyond=lines["beyond"].astype(float) if lines["beyond"].any() else None,
             times=None if table.data.times is None else lines["times"],
             answer_ids=ids,
             draw_chances=_laid_out(self._draw_chances, len(lines)),
@@ -223,6 +239,10 @@ class Ledger:
 
 def _keys(data: Observations) -> list[_AnswerKey]:
     return list(zip(_id_list(data), data.rows.tolist(), data.cols.tolist(), strict=True))
+
+
+def _signs(data: Observations) -> NDArray[np.int8]:
+    return np.zeros(len(data), np.int8) if data.beyond is None else data.beyond.astype(np.int8)
 
 
 def _id_list(data: Observations) -> list[Any]:

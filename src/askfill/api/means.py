@@ -1,7 +1,8 @@
 """Averages over measured and unmeasured cells, by row, by column, or by row and group."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from askfill.bayes.excerpt import Excerpt, groups_of
 from askfill.bayes.grid import Grid
 from askfill.bayes.learning import admits
 from askfill.bayes.levels import density
+from askfill.bayes.logarithm import logarithms
 from askfill.bayes.newcomers import are_newcomers, with_newcomers_solved
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.residuals import mean_misses, residuals_of
@@ -44,7 +46,7 @@ def check_averages(by: str, level: float) -> None:
 def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.DataFrame:
     """See `Model.means`."""
     check_averages(by, level)
-    table, named_rows = learner.ledger.settled().with_rows(rows)
+    table, named_rows = learner.as_measured().with_rows(rows)
     named = named_rows, table.cols_named(cols)
     if not (len(named[0]) and len(named[1]) and len(table.data)):
         raise InputError("There is nothing to average: no rows, no columns or no measured values.")
@@ -52,8 +54,14 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
         raise InputError(
             f"That is {cells:,} cells, above the limit of {_MOST_CELLS:,}. Name some rows or cols."
         )
+    posterior, geometric = learner.posterior, False
+    if posterior is not None and (geometric := posterior.scaling.logarithmic):
+        posterior = copy(posterior)
+        posterior.scaling = replace(posterior.scaling, logarithmic=False)
+        logs = Table.from_data(logarithms(table.data), table.sides)
+        table = replace(table, data=logs.data, measured=logs.measured)
     with Workers(learner.recipe.threads) as workers:
-        rows, cols, posterior, data = *map(np.sort, named), learner.posterior, table.data
+        rows, cols, data = *map(np.sort, named), table.data
         if posterior is not None:
             late = np.zeros(table.shape[0], bool)
             late[rows] = _latecomers(table, posterior)[rows]
@@ -63,6 +71,9 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
         averaging = _Averaging(learner, posterior, table, rows, cols, level, workers)
         side = int(by == "col")
         frame = averaging.by_row_and_group() if by == "row_group" else averaging.by_line(side)
+    if geometric:
+        figures = frame.columns.intersection(["estimate", "lower", "upper", "population"])
+        frame[figures] = np.exp(frame[figures])
     lines = np.arange(len(frame)).reshape(len(named[side]), -1)
     return frame.take(lines[named[side].argsort().argsort()].ravel()).reset_index(drop=True)
 
@@ -84,7 +95,6 @@ class _Averaging:
         measured, (i, j) = self.table.measured, self._measured_places()
         inside = (i >= 0) & (j >= 0)
         i, j, values = i[inside], j[inside], measured.means[inside]
-        values = (values + 1) / 2 if self.learner.reads_signs() else values
         shape = len(self.rows), len(self.cols)
         gaps = Gaps(shape, Cells(i, j), np.ones(shape[0], bool))
         counts, size = np.bincount((i, j)[side], minlength=shape[side]), shape[1 - side]

@@ -105,9 +105,8 @@ class Model:
         check_fillable(self.data)
         with Workers(self._threads) as workers:
             grid = self._learner.completion.grid(self.data.shape, workers)
-        measured = self._learner.ledger.settled().measured
-        right = (measured.means + 1) / 2 if self._learner.reads_signs() else measured.means
-        grid[measured.cells.rows, measured.cells.cols] = right
+        measured = self._learner.as_measured().measured
+        grid[measured.cells.rows, measured.cells.cols] = measured.means
         index = self.data.row_ids.labels.rename(self.data.row_name)
         return pd.DataFrame(grid, index, self.data.col_ids.labels, copy=False)
 

@@ -14,7 +14,7 @@ _MOST_CHECKED = 20_000
 _TRUST = 20.0
 # Leaving out a cell that has much say in its own estimate overshoots, so such cells are not used.
 _MOST_LEVERAGE = 0.8
-_SURE = 1e-9
+_SURE, _FAR = 1e-9, 1e4
 
 
 class Threshold:
@@ -29,6 +29,8 @@ class Threshold:
         self, posterior: Posterior, value: float, below: bool, workers: Workers | None
     ) -> None:
         self._posterior, self._value, self._below = posterior, value, below
+        if posterior.scaling.logarithmic:
+            self._value = float(np.log(value)) if value > 0 else -_FAR
         self._line = np.array([1.0, 0.0])
         if workers is not None and posterior.levels is None and not posterior.drifts:
             self._calibrate(workers)

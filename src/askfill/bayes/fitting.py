@@ -1,7 +1,7 @@
 """Fits the default model: the static part by Gibbs sampling, and then any drift."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import numpy as np
@@ -11,7 +11,9 @@ from askfill.bayes.chain import Chain
 from askfill.bayes.effects import Effects
 from askfill.bayes.filter import LEVEL, LEVEL_VARIANCE, STATE_SIZE
 from askfill.bayes.kinds import binary_levels, rating_levels
+from askfill.bayes.latents import Brackets
 from askfill.bayes.levels import Levels
+from askfill.bayes.logarithm import logarithms, suggest_logarithms
 from askfill.bayes.motion import Motion
 from askfill.bayes.plan import MOST_RANK, Effort, Plan
 from askfill.bayes.posterior import Posterior
@@ -25,8 +27,9 @@ from askfill.bayes.targets import Evidence, Targets
 from askfill.bayes.tracking import track
 from askfill.bayes.units import Units
 from askfill.core.arrays import Flags, Positions
-from askfill.core.cells import Cells, Measured
+from askfill.core.cells import Cells, Measured, in_cell_order
 from askfill.core.checks import check_choice, check_whole
+from askfill.core.errors import InputError
 from askfill.core.kinds import Kind
 from askfill.core.progress import progress_bar
 from askfill.core.sparse import Groups
@@ -51,6 +54,7 @@ class BayesOptions:
     units: Units | None = None
     outliers: Literal["drop", "keep"] = "drop"
     drift: Literal["auto", "none"] = "auto"
+    transform: Literal["none", "log"] = "none"
 
     def __post_init__(self) -> None:
         check_choice("effort", self.effort, get_args(Effort))
@@ -60,6 +64,9 @@ class BayesOptions:
             check_choice("units", self.units, get_args(Units))
         check_choice("outliers", self.outliers, ["drop", "keep"])
         check_choice("drift", self.drift, ["auto", "none"])
+        check_choice("transform", self.transform, ["none", "log"])
+        if self.transform == "log" and self.kind in ("ordinal", "binary"):
+            raise InputError(f"Logarithms are for numbers, not for the kind {self.kind}.")
         if self.rank is not None:
             check_whole("rank", self.rank, 0, MOST_RANK)
         if self.draws is not None:
@@ -82,7 +89,9 @@ def fit_bayes(
     cells, occupied = standard.cells, standard.occupied
     row_slots, rows, row_predictors = _compact(cells.rows, occupied[0], sides[0], rng)
     col_slots, cols, col_predictors = _compact(cells.cols, occupied[1], sides[1], rng)
-    evidence = Evidence(standard, Cells(rows, cols), ratings, _groups(sides[1]))
+    evidence = Evidence(
+        standard, Cells(rows, cols), ratings, _bounds(data, standard, scaling), _groups(sides[1])
+    )
     timed = options.drift == "auto" and data.times is not None
     sizes = int(occupied[0].sum()), int(occupied[1].sum()), len(standard)
     binary = ratings is not None and ratings.levels.binary
@@ -141,12 +150,21 @@ def _standardised(
     data: Observations, measured: Measured, options: BayesOptions
 ) -> tuple[Observations, Measured, Scaling, Ratings | None]:
     """The observations that count, their cells on the latent scale, and the way back from it."""
-    kind = options.kind
+    kind, robust = options.kind, options.outliers == "drop"
+    if place := data.first_bound():
+        if kind in ("ordinal", "binary"):
+            raise InputError(f"{place}: bounds are for numbers, not for the kind {kind}.")
+        kind = "number"
+    if options.transform == "log":
+        logs = logarithms(data)
+        measured = Measured.merge(data.shape, data.rows, data.cols, logs.values)
+        scaling, logs, measured = prepare(logs, measured, "number", options.units, robust)
+        data = replace(logs, values=np.exp(logs.values))
+        return data, scaling.standardise(measured), replace(scaling, logarithmic=True), None
     levels = None if kind is None and options.units == "mixed" else binary_levels(data, kind)
     if levels is None:
-        scaling, data, measured = prepare(
-            data, measured, kind, options.units, options.outliers == "drop"
-        )
+        scaling, data, measured = prepare(data, measured, kind, options.units, robust)
+        suggest_logarithms(data)
         # A quick fit has too few sweeps for latent values to settle.
         inferred = kind is None and options.effort != "quick" and len(scaling.scales) == 1
         levels = rating_levels(data, kind == "ordinal") if inferred or kind == "ordinal" else None
@@ -154,6 +172,14 @@ def _standardised(
         return data, scaling.standardise(measured), scaling, None
     ratings, standard = Ratings.of(levels, data, measured)
     return data, standard, Scaling.common(0.0, 1.0), ratings
+
+
+def _bounds(data: Observations, measured: Measured, scaling: Scaling) -> Brackets | None:
+    if data.beyond is None or not data.beyond.any():
+        return None
+    order = in_cell_order(data.shape, data.rows, data.cols)[1]
+    lows, highs = scaling.brackets(data.values[order], data.cols[order], data.beyond[order])
+    return Brackets(measured.starts(), np.arange(len(order), dtype=np.int32), lows, highs)
 
 
 def _compact(

@@ -17,8 +17,11 @@ from askfill.bayes.smoother import smoother
 from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
 from askfill.core.journal import Journal
 from askfill.core.kernels import aligned_zeros, kernel
+from askfill.core.sparse import group
 from askfill.core.steps import add_scaled, times, trace_of_product
 from askfill.core.threads import Workers
+
+_SORTED_AT_ONCE = 100_000
 
 
 @dataclass(eq=False)
@@ -55,7 +58,7 @@ class History:
         given = [self.answers[name][lines] for name in ("rows", "cols", "times")]
         if asked is not None:
             given = [np.append(part, asked[k]) for k, part in enumerate(given)]
-        order = np.lexsort((given[2], given[0]))
+        order = _by_row_and_time(given[0], given[2])
         rows, cols, when = (part[order] for part in given)
         answered, lines = order < len(lines), lines.take(order, mode="clip")
         first = np.diff(rows, prepend=-1) > 0
@@ -195,6 +198,17 @@ class Batch:
         workers.balanced(
             lambda start, stop: task(int(firsts[start]), int(firsts[stop])), firsts * cost
         )
+
+
+def _by_row_and_time(rows: Positions, times: Doubles) -> Ints:
+    """A stable order. Many lines are sorted some rows at a time, which lets Ctrl-C through."""
+    if len(rows) <= _SORTED_AT_ONCE:
+        return np.lexsort((times, rows))
+    by_row, order = group(rows, rows, int(rows.max()) + 1)
+    edges = by_row.starts[by_row.partners[_SORTED_AT_ONCE::_SORTED_AT_ONCE]]
+    return np.concatenate(
+        [part[np.lexsort((times[part], rows[part]))] for part in np.split(order, edges)]
+    )
 
 
 @kernel

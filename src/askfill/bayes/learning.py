@@ -8,23 +8,33 @@ from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Doubles, Flags, Positions
 from askfill.core.sparse import Groups
+from askfill.data.observations import Observations
 
 # In standard deviations: beyond this, only a refit can tell a slip of the keyboard from a find.
 _FARTHEST = 8.0
 
 
-def admits(posterior: Posterior, values: Doubles, cols: Positions) -> Flags:
-    """Which values the present likelihood and scaling can take."""
+def admits(
+    posterior: Posterior, values: Doubles, cols: Positions, beyond: Doubles | None = None
+) -> Flags:
+    """Which answers the present likelihood and scaling can take."""
+    scaling = posterior.scaling
+    exact = np.ones(len(values), bool) if beyond is None else beyond == 0
     if not len(posterior.measured):
         return np.zeros(len(values), bool)
     if posterior.levels is not None:
         known = posterior.levels.values
-        return np.asarray(known.take(np.searchsorted(known, values), mode="clip") == values)
-    (least, most), (lowest, highest) = posterior.plausible, posterior.scaling.limits
+        return np.asarray(
+            exact & (known.take(np.searchsorted(known, values), mode="clip") == values)
+        )
+    (least, most), (lowest, highest) = posterior.plausible, scaling.limits
     with np.errstate(over="ignore"):
         standard, _ = posterior.brackets(values, cols)
     near = (min(least, -_FARTHEST) <= standard) & (standard <= max(most, _FARTHEST))
-    return near & (lowest <= values) & (values <= highest)
+    if np.isinf(scaling.limits).all():
+        return near
+    values = np.log(values) if scaling.logarithmic else values
+    return np.asarray(near & exact & (lowest <= values) & (values <= highest))
 
 
 def add_columns(posterior: Posterior, first: int, groups: Groups) -> None:
@@ -42,22 +52,23 @@ def add_columns(posterior: Posterior, first: int, groups: Groups) -> None:
         )
 
 
-def learn(
-    posterior: Posterior, rows: Positions, cols: Positions, values: Doubles, times: Doubles | None
-) -> Moments:
+def learn(posterior: Posterior, answers: Observations) -> Moments:
     """Learn admitted answers in the order given. Returns what was expected of each beforehand."""
+    rows, cols, times = answers.rows, answers.cols, answers.times
     late = posterior.are_past(rows, times)
     posterior.rows.separate(rows)
     posterior.cols.separate(cols)
-    entries, (lows, highs) = posterior.entries(rows, cols, times), posterior.brackets(values, cols)
+    entries = posterior.entries(rows, cols, times)
+    lows, highs = posterior.brackets(answers.values, cols, answers.beyond)
+    posterior.allow(lows)
     uses = entries.uses
     if uses is not NO_USES:
         uses = uses._replace(effects=posterior.effects.claim(uses.effects))
     entries = entries._replace(uses=uses, lows=lows, highs=highs, learn=np.ones(len(rows), bool))
     out = Outcome.blank(entries)
     run_filter(0, len(rows), entries, *posterior.state(), out)
-    if posterior.history is not None and times is not None:
-        posterior.now = float(np.maximum(posterior.now, times.max()))  # NaN stays NaN
+    if posterior.history and posterior.timeline and times is not None:
+        posterior.timeline.advance(rows, times)
         biases, variances = (
             posterior.cols.means[entries.cols, 0],
             posterior.cols.covariances[entries.cols, 0, 0],

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
+from scipy.special import erfcx
 
 from askfill.bayes.beliefs import Beliefs
 from askfill.bayes.effects import NO_USES, Effects
@@ -20,6 +20,8 @@ from askfill.bayes.scaling import Scaling
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.threads import Workers
+from askfill.core.timeline import Timeline
+from askfill.data.observations import Observations
 
 # In standard deviations; see `Posterior.plausible`.
 _LEEWAY = 4
@@ -38,8 +40,8 @@ class Posterior:
         The standardised cells that it was fitted to.
     history
         The answers, if rows were filtered through them.
-    now
-        The present; NaN where it is each row's own next step.
+    timeline
+        What the present is, if rows drift.
     group_centres
         The mean vector of each group's columns.
     """
@@ -53,30 +55,39 @@ class Posterior:
     motion: Motion
     effects: Effects = field(default_factory=Effects)
     history: History | None = None
-    now: float = math.nan
+    timeline: Timeline | None = None
     group_centres: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
     @property
     def drifts(self) -> bool:
         return self.effects.of_rows
 
-    @cached_property
+    def __post_init__(self) -> None:
+        self._least = self._most = 0.0
+        self.allow(self.measured.means)
+
+    def allow(self, values: Floats) -> None:
+        """Widen the range that was measured to some standardised values."""
+        known = np.isfinite(values)
+        self._least = float(values.min(initial=self._least, where=known))
+        self._most = float(values.max(initial=self._most, where=known))
+
+    @property
     def plausible(self) -> tuple[float, float]:
         """The standardised range that was measured, with a margin that is wide for few values.
 
         A product of two poorly known factors can land anywhere. An estimate outside this range is
         drawn back toward it, as far as its own uncertainty allows.
         """
-        values = self.measured.means
-        least, most = float(values.min(initial=0)), float(values.max(initial=0))
-        margin = 3 * (most - least) / math.sqrt(len(values) + 1)
-        return least - margin, most + margin
+        margin = 3 * (self._most - self._least) / math.sqrt(len(self.measured) + 1)
+        return self._least - margin, self._most + margin
 
-    def brackets(self, values: Floats, cols: Positions) -> tuple[Doubles, Doubles]:
+    def brackets(
+        self, values: Floats, cols: Positions, beyond: Doubles | None = None
+    ) -> tuple[Doubles, Doubles]:
         """The bounds that some measurements put on their latent values."""
         if self.levels is None:
-            shifts, scales = self.scaling.at(cols)
-            return (standard := (values - shifts) / scales), standard
+            return self.scaling.brackets(values, cols, beyond)
         codes, edges = self.levels.codes(values), self.levels.edges
         return edges[codes], edges[codes + 1]
 
@@ -96,7 +107,10 @@ class Posterior:
     def state(self) -> tuple[Vectors, Vectors, Doubles, Dynamics]:
         """The filter's arguments."""
         rows, cols = (Vectors(side.means, side.covariances) for side in (self.rows, self.cols))
-        return rows, cols, self.effects.states, self.motion.dynamics._replace(now=self.now)
+        dynamics = self.motion.dynamics
+        if self.timeline is not None:
+            dynamics = dynamics._replace(now=self.timeline.now)
+        return rows, cols, self.effects.states, dynamics
 
     def expect(self, entries: Entries, workers: Workers) -> Outcome:
         """What is expected of some entries, none of which is learned."""
@@ -161,6 +175,18 @@ class Posterior:
         mean, leeway = moments.mean, _LEEWAY * np.sqrt(moments.unsure)
         mean += np.clip(np.clip(mean, *self.plausible) - mean, -leeway, leeway)
         return predict_numbers(self.scaling, cols, moments, doubt, level)
+
+    def beyond_bounds(self, bounds: Observations, workers: Workers) -> Floats:
+        """The values to expect of measurements that gave only a bound."""
+        assert bounds.beyond is not None
+        moments, signs = (
+            self.moments(bounds.rows, bounds.cols, workers, bounds.times),
+            bounds.beyond,
+        )
+        spread = np.sqrt(moments.variance)
+        short = signs * (self.brackets(bounds.values, bounds.cols)[0] - moments.mean) / spread
+        further = math.sqrt(2 / math.pi) / erfcx(np.maximum(short, -20) / math.sqrt(2))
+        return self.scaling.restore(moments.mean + signs * spread * further, bounds.cols)
 
     def _look_back(
         self,

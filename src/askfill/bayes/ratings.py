@@ -10,8 +10,7 @@ from scipy.special import ndtr
 from askfill.bayes.latents import Brackets, Scores
 from askfill.bayes.levels import Levels, density
 from askfill.core.arrays import Floats, Ints, Positions
-from askfill.core.cells import Cells, Measured
-from askfill.core.sparse import group
+from askfill.core.cells import Cells, Measured, in_cell_order
 from askfill.data.observations import Observations
 
 # The cuts are moved by a fresh sample of this size at each sweep.
@@ -33,13 +32,15 @@ class Ratings:
         centres = levels.centres()
         if not measured.has_replicates:
             codes = levels.codes(measured.means)
-            return cls(levels, np.zeros(0, np.int64), codes), replace(
-                measured, means=centres[codes]
-            )
-        codes, cells = levels.codes(data.values), measured.cells.find(data.rows, data.cols)
-        by_cell, _ = group(cells.astype(np.int32), codes, len(measured))
-        return cls(levels, *by_cell), Measured.merge(
-            data.shape, data.rows, data.cols, centres[codes]
+            return cls(levels, measured.starts(), codes), replace(measured, means=centres[codes])
+        codes = levels.codes(data.values[in_cell_order(data.shape, data.rows, data.cols)[1]])
+        starts = measured.starts()
+        means = np.add.reduceat(centres[codes], starts[:-1]) / measured.counts
+        scatter = np.add.reduceat(
+            (centres[codes] - np.repeat(means, measured.counts)) ** 2, starts[:-1]
+        )
+        return cls(levels, starts, codes), replace(
+            measured, means=means, scatter=np.sqrt(scatter / measured.counts)
         )
 
     @property

@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from askfill.bayes.kinds import is_rating_scale, sample_of
 from askfill.bayes.outliers import find_outliers
 from askfill.bayes.units import Columns, Units, unlike_columns
-from askfill.core.arrays import Floats, Positions
+from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.errors import InputError
 from askfill.core.kinds import Kind
@@ -22,7 +22,7 @@ from askfill.data.wording import counted, option, quoted
 
 log = logging.getLogger(__name__)
 
-_LARGEST = 1e150
+_LARGEST, _LARGEST_LOGARITHM = 1e150, 700.0
 # Standardised values are rounded to this, far below any noise that the sweep resolves. A scaled or
 # shifted table then gives the chain the very same numbers, and so the very same draws.
 _GRAIN = 2.0**-16
@@ -40,6 +40,8 @@ class Scaling:
         How many values a column's own shift and scale came from; infinite if they are shared.
     units
         If they are mixed, errors are counted in columns' own scales.
+    logarithmic
+        Whether all this describes the logarithms of the user's values.
     """
 
     shifts: Floats
@@ -47,6 +49,7 @@ class Scaling:
     sizes: Floats
     units: Units = "same"
     limits: tuple[float, float] = (-np.inf, np.inf)
+    logarithmic: bool = False
 
     @classmethod
     def common(cls, shift: float, scale: float) -> Scaling:
@@ -85,7 +88,20 @@ class Scaling:
         shifts, scales = self.at(cols)
         standardised *= scales
         standardised += shifts
-        return np.clip(standardised, *self.limits, out=standardised)
+        np.clip(standardised, *self.limits, out=standardised)
+        if self.logarithmic:
+            np.exp(np.minimum(standardised, _LARGEST_LOGARITHM), out=standardised)
+        return standardised
+
+    def brackets(
+        self, values: Floats, cols: Positions, beyond: Doubles | None
+    ) -> tuple[Doubles, Doubles]:
+        """The bounds that some of the user's values put on their standardised ones."""
+        shifts, scales = self.at(cols)
+        standard = ((np.log(values) if self.logarithmic else values) - shifts) / scales
+        if beyond is None:
+            return standard, standard
+        return np.where(beyond < 0, -np.inf, standard), np.where(beyond > 0, np.inf, standard)
 
 
 def prepare(
@@ -106,7 +122,9 @@ def prepare(
             f"held. Scale them to below {_LARGEST:g}."
         )
     if columns is None:
-        scaling = Scaling.common(*_centre_and_spread(measured.means))
+        scaling = Scaling.common(
+            *_centre_and_spread(measured.means if np.ptp(measured.means) else data.values)
+        )
     else:
         scaling = _by_column(measured, columns)
         log.info(
@@ -114,7 +132,9 @@ def prepare(
             counted(int(columns.own.sum()), "column"),
             " Expected errors are in standard deviations." * (columns.units == "mixed"),
         )
-    return replace(scaling, limits=_limits(measured.means, kind)), data, measured
+    # Values pile up on a bound because the truth lies beyond it.
+    limits = _limits(measured.means, "number" if data.first_bound() else kind)
+    return replace(scaling, limits=limits), data, measured
 
 
 def _without_outliers(data: Observations, columns: Columns | None, centre: float) -> Observations:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from askfill.bayes.latents import Scores, draw_latents
+from askfill.bayes.latents import Brackets, Scores, draw_latents
 from askfill.bayes.ratings import Ratings
 from askfill.bayes.replicates import Replication
 from askfill.bayes.strengths import Strengths
@@ -22,11 +22,12 @@ _MUCH_REPEATED = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The standardised cells, also by the chain's `slots`, with their levels and groups if any."""
+    """The standardised cells, also by the chain's `slots`, with any levels, bounds and groups."""
 
     measured: Measured
     slots: Cells
     ratings: Ratings | None
+    bounds: Brackets | None
     groups: Groups | None
 
 
@@ -42,6 +43,8 @@ class Targets:
     def __init__(self, evidence: Evidence) -> None:
         measured, groups = evidence.measured, evidence.groups
         self._measured, self._slots, self.ratings = measured, evidence.slots, evidence.ratings
+        self._bounds = evidence.bounds
+        self._averaged = bool(self._bounds or (self.ratings and measured.has_replicates))
         self.strengths = None if groups is None else Strengths(measured.cells, groups)
         self.values, self.weights = measured.means.astype(np.float32), _NONE
         self._whole = self.values if groups is None else self.values.copy()
@@ -55,7 +58,7 @@ class Targets:
     @property
     def change(self) -> bool:
         """Whether `draw` has anything to draw."""
-        return self.ratings is not None or self.strengths is not None
+        return bool(self.ratings or self._bounds or self.strengths)
 
     @property
     def show_scale(self) -> bool:
@@ -84,16 +87,14 @@ class Targets:
         )
         key = rng.integers(2**64, dtype=np.uint64)
         scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, key)
-        if self.ratings is not None:
-            if settling:
-                self.ratings = self.ratings.with_better_cuts(self._slots, scores, rng)
-                if not self.show_scale and self._measured.has_replicates:
-                    shared = self.ratings.agreement(self._slots, self._repeated, scores, rng)
-                    self.replication = Replication(1 - shared)
-                    scores = scores._replace(shared=shared, scatter=1 - shared)
-            self._squares = draw_latents(
-                by_row, self.ratings.brackets, scores, self._whole, workers
-            )
+        if self.ratings is not None and settling:
+            self.ratings = self.ratings.with_better_cuts(self._slots, scores, rng)
+            if not self.show_scale and self._measured.has_replicates:
+                shared = self.ratings.agreement(self._slots, self._repeated, scores, rng)
+                self.replication = Replication(1 - shared)
+                scores = scores._replace(shared=shared, scatter=1 - shared)
+        if brackets := self.ratings.brackets if self.ratings else self._bounds:
+            self._squares = draw_latents(by_row, brackets, scores, self._whole, workers)
         if self.strengths is not None:
             self.strengths.draw(by_row, self._whole, self.weights, scores, rng, workers)
             np.subtract(self._whole, offsets, out=self.values)
@@ -113,14 +114,14 @@ class Targets:
     def keep(self) -> None:
         """Count this draw toward the averages."""
         self._draws += 1
-        if self.ratings is not None and self._measured.has_replicates:
+        if self._averaged:
             self._sums = self._sums + np.stack([self._whole, self._whole**2])
         if self.strengths is not None:
             self.strengths.keep()
 
     def measured(self) -> Measured:
-        """The cells. Replicated latent values have their mean, and the doubt of it as scatter."""
-        if self.ratings is None or not self._measured.has_replicates:
+        """The cells. Latent values that matter later have their mean, and its doubt as scatter."""
+        if not self._averaged:
             return replace(self._measured, scatter=np.broadcast_to(0.0, len(self._measured)))
         means, squares = self._sums / self._draws
         return replace(self._measured, means=means, scatter=np.sqrt(np.abs(squares - means**2)))

@@ -78,7 +78,8 @@ def _install(posterior: Posterior, whole: Batch, history: History, workers: Work
     history.newcomer = beliefs.covariances[beliefs.prior].copy()
     slots = beliefs.slots_of(whole.rows)
     beliefs.means[slots], beliefs.covariances[slots] = rows
-    posterior.now = Timeline(history.answers["rows"], history.answers["times"]).now
+    posterior.allow(whole.entries.lows)
+    posterior.timeline = Timeline(history.answers["rows"], history.answers["times"])
     if posterior.levels is not None:
         posterior.levels = replace(posterior.levels, lapses=rates.lapses)
 
@@ -94,7 +95,9 @@ def _history(
     assert data.times is not None
     order = rng.permutation(len(data))
     rows, cols = data.rows[order], data.cols[order]
-    lows, highs = posterior.brackets(data.values[order], cols)
+    lows, highs = posterior.brackets(
+        data.values[order], cols, None if data.beyond is None else data.beyond[order]
+    )
     entries = posterior.entries(rows, cols, cells=False)
     out, rates = posterior.expect(entries, workers), posterior.motion.rates
     means, rest = out.score + out.effect, entries.noise * (1 + rates.cell / rates.noise) + out.cross

@@ -70,6 +70,7 @@ class Reading(Group):
 class Fitting(Group):
     effort: Annotated[str | None, _option("quick|normal|best", "How hard to fit; normal.")]
     kind: Annotated[str | None, _option("number|ordinal|binary", "What the values are; inferred.")]
+    transform: Annotated[str | None, _option("none|log", "Fit the values' logarithms; none.")]
     drift: Annotated[str | None, _option("auto|none", "Whether rows may change in time; auto.")]
     units: Annotated[str | None, _option("same|mixed", "Whether the columns share a unit.")]
     outliers: Annotated[str | None, _option("drop|keep", "For values far off the scale; drop.")]

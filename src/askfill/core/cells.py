@@ -20,6 +20,13 @@ def keys_of(rows: Positions, cols: Positions) -> Ints:
     return (rows.astype(np.int64) << _COL_BITS) + cols
 
 
+def in_cell_order(shape: Shape, rows: Positions, cols: Positions) -> tuple[Groups, Ints]:
+    """Each row's columns in ascending order, and the stable order that puts observations so."""
+    by_col, first = group(cols, rows, shape[1])
+    by_row, second = group(by_col.partners, by_col.owners(), shape[0])
+    return by_row, first[second]
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Distinct cells, in order of row and then column."""
@@ -80,9 +87,8 @@ class Measured:
 
     @classmethod
     def merge(cls, shape: Shape, rows: Positions, cols: Positions, values: Floats) -> Measured:
-        by_col, first = group(cols, rows, shape[1])
-        by_row, second = group(by_col.partners, by_col.owners(), shape[0])
-        cells, values = Cells(by_row.owners(), by_row.partners), values[first[second]]
+        by_row, order = in_cell_order(shape, rows, cols)
+        cells, values = Cells(by_row.owners(), by_row.partners), values[order]
         is_new = np.ones(len(values), bool)
         is_new[1:] = (cells.cols[1:] != cells.cols[:-1]) | (cells.rows[1:] != cells.rows[:-1])
         if is_new.all():
@@ -106,6 +112,12 @@ class Measured:
         rows, cols = (np.zeros(size + 1, bool) for size in self.shape)
         rows[self.cells.rows] = cols[self.cells.cols] = True
         return rows, cols
+
+    def starts(self) -> Ints:
+        """Where each cell's observations begin, in cell order; empty if each cell has one."""
+        return (
+            np.append(0, np.cumsum(self.counts)) if self.has_replicates else np.zeros(0, np.int64)
+        )
 
     @cached_property
     def has_replicates(self) -> bool:

@@ -7,6 +7,8 @@ from askfill.core.journal import with_room
 
 # A position counts a row's answers, of which some may have been held out or lost.
 _LEAST_KEPT, _MOST_KEPT = 0.5, 1.25
+# In lengths of the other rows' whole history.
+_FAR_AHEAD = 10
 
 
 def counts_steps(rows: Positions, times: Doubles) -> bool:
@@ -29,8 +31,8 @@ def counts_steps(rows: Positions, times: Doubles) -> bool:
 class Timeline:
     """How far each row's time has got, and so what "now" is.
 
-    On a shared clock it is the latest time of any row. Where time is a position, it is each row's
-    own next step.
+    On a shared clock it is the latest time of any row, unless one row alone is far ahead, as a
+    mistyped year would put it. Where time is a position, it is each row's own next step.
 
     >>> timeline = Timeline(np.array([0, 0, 1]), np.array([1.0, 2.0, 1.0]))
     >>> timeline.stamped(np.array([1, 0, 1, 2]), np.full(4, np.nan)).tolist()
@@ -40,29 +42,38 @@ class Timeline:
     def __init__(self, rows: Positions, times: Doubles) -> None:
         """At least one of the times must be known."""
         self.steps = counts_steps(rows, times)
-        self._before_first = float(np.nanmin(times)) - 1
-        self._latest, self._last = -np.inf, np.full(1, -np.inf)
+        self._first = float(np.nanmin(times))
+        self._last = np.full(1, -np.inf)
+        self._leaders = np.zeros(0, np.int32)  # the two rows that have got furthest
         self.advance(rows, times)
 
     @property
     def now(self) -> float:
         """NaN where it differs from row to row."""
-        return np.nan if self.steps else self._latest
+        if self.steps:
+            return np.nan
+        second, latest = self._last[self._leaders[[0, -1]]]
+        alone = latest - second > _FAR_AHEAD * (second - self._first) > 0 and np.isfinite(second)
+        return float(second if alone else latest)
 
     def advance(self, rows: Positions, times: Doubles) -> None:
-        self._latest = float(np.fmax.reduce(times, initial=self._latest))
-        if self.steps:
-            self._last = with_room(self._last, rows.max(initial=0) + 2, -np.inf)
-            np.fmax.at(self._last, rows, times)
+        self._last = with_room(self._last, rows.max(initial=0) + 2, -np.inf)
+        np.fmax.at(self._last, rows, times)
+        if not self.steps:
+            rivals = np.unique(np.concatenate([self._leaders, rows]))
+            self._leaders = rivals[np.argsort(self._last[rivals])[-2:]]
 
     def stamped(self, rows: Positions, times: Doubles) -> Doubles:
         """The times of further answers, with the present for each NaN."""
         missing = np.isnan(times)
         if not missing.any():
             return times
+        own = self._last.take(rows, mode="clip")
         if not self.steps:
-            return np.where(missing, np.fmax.reduce(times, initial=self._latest), times)
-        last = np.maximum(self._last.take(rows, mode="clip"), self._before_first).tolist()
+            return np.where(
+                missing, np.maximum(own, np.fmax.reduce(times, initial=self.now)), times
+            )
+        last = np.maximum(own, self._first - 1).tolist()
         reached, stamped = dict(zip(rows.tolist(), last, strict=True)), times.copy()
         for n, (row, time) in enumerate(zip(rows.tolist(), times.tolist(), strict=True)):
             stamped[n] = time = reached[row] + 1 if missing[n] else time

@@ -43,6 +43,7 @@ def combined(parts: Sequence[Observations]) -> Observations:
         values=np.concatenate([part.values for part in parts]),
         times=_chained(parts, [part.times for part in parts], np.nan),
         draw_chances=_chained(parts, [part.draw_chances for part in parts], np.nan),
+        beyond=_chained(parts, [part.beyond for part in parts], 0.0),
         clock=timed.clock,
         time_name=timed.time_name,
         grouping=reduce(Grouping.joined, groupings) if groupings else None,

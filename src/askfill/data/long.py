@@ -45,7 +45,7 @@ def read_long(table: Table, reading: Reading) -> Observations:
         table = without_totals(
             table.without_repeated_headers().checked("line"), roles["row"] + roles["col"]
         )
-    (values, measured, times, clock), (row_ids, rows), (col_ids, cols) = _side_by_side(
+    (values, beyond, measured, times, clock), (row_ids, rows), (col_ids, cols) = _side_by_side(
         len(table),
         lambda: _measurements(table, roles, reading),
         lambda: table.ids(*roles["row"]),
@@ -78,6 +78,7 @@ def read_long(table: Table, reading: Reading) -> Observations:
         ignored=tuple([table.name([k]) for k in ignored]),
         notes=tuple(table.notes),
         places=table.places,
+        beyond=beyond,
         draw_chances=_draw_chances(table, roles["draw"][0]) if "draw" in roles else None,
     )
     return counted_once(data)
@@ -92,16 +93,19 @@ def _side_by_side(lines: int, *jobs: Callable[[], Any]) -> list[Any]:
 
 def _measurements(
     table: Table, roles: Roles, reading: Reading
-) -> tuple[Doubles, Ints | None, Doubles | None, Clock | None]:
-    """The values, the lines that have one (None for all), their times, and the clock of those."""
-    values, measured = table.numbers(roles["value"], reading.gaps).ravel(), None
+) -> tuple[Doubles, Doubles | None, Ints | None, Doubles | None, Clock | None]:
+    """The values and bounds, the lines that have one (None for all), their times, and the clock."""
+    values, beyond = table.measurements(roles["value"], reading.gaps)
+    values, measured = values.ravel(), None
+    if beyond is not None:
+        beyond = beyond.ravel()[~np.isnan(values)]
     if (gaps := np.isnan(values)).any():
         measured = np.flatnonzero(~gaps)
         values = values[measured]
     if "time" not in roles:
-        return values, measured, None, None
+        return values, beyond, measured, None, None
     table = table if measured is None else table.take(measured)
-    return values, measured, *table.times(roles["time"], reading.clock, reading.dates)
+    return values, beyond, measured, *table.times(roles["time"], reading.clock, reading.dates)
 
 
 def _roles(table: Table, reading: Reading) -> Roles:

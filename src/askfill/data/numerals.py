@@ -17,6 +17,7 @@ _LETTER_PAIRS = ("tf", "yn", "pf")
 _TEMPLATE = r"[+-]?(?=\{0}?\d)([1-9]\d{{0,2}}([{1} ']\d{{3}})+|\d*)(\{0}\d*)?(e[+-]?\d+| ?%)?"
 _WITH_POINT = re.compile(_TEMPLATE.format(".", ","), re.ASCII)
 _WITH_COMMA = re.compile(_TEMPLATE.format(",", "."), re.ASCII)
+_BOUND = re.compile(r"\s*(?:([<≤])|[>≥])=?\s*(.+)")
 _INFINITE = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
 _PLAIN = str.maketrans(
     "\N{MINUS SIGN}\N{EN DASH}\N{EM DASH}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -49,8 +50,26 @@ def is_verdict(text: str) -> bool:
 
 
 def is_value(text: str) -> bool:
-    """Whether the text is a number, a gap, true or false: something that a header seldom is."""
-    return is_gap(text) or is_number(text) or _plain(text) in ("true", "false")
+    """Whether the text is a number, a bound, a gap, true or false: what a header seldom is."""
+    return (
+        is_gap(text)
+        or is_number(split_bounds([text], ())[1][0])
+        or _plain(text) in ("true", "false")
+    )
+
+
+def split_bounds(texts: Sequence[str], gaps: Collection[str]) -> tuple[Doubles, list[str]]:
+    """1 for each text like `>10`, -1 for each like `<0.01` and else 0, and the texts without signs.
+
+    >>> signs, texts = split_bounds(["> 10", "3", "<=0,5", "<NA>"], ())
+    >>> signs.tolist(), texts
+    ([1.0, 0.0, -1.0, 0.0], ['10', '3', '0,5', '<NA>'])
+    """
+    signs, rest = np.zeros(len(texts)), list(texts)
+    for k, text in enumerate(texts):
+        if (bound := _BOUND.match(text)) and text.strip() not in gaps and is_number(bound[2]):
+            signs[k], rest[k] = -1 if bound[1] else 1, bound[2]
+    return signs, rest
 
 
 def numeric_codes(gaps: Collection[str]) -> list[float]:

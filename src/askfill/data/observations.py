@@ -38,6 +38,9 @@ class Observations:
     answer_ids
         Each observation's answer id as text, missing where it has none. No two observations of
         one cell share one.
+    beyond
+        1 where the value is a bound that the truth lies above, as in `>10`, -1 where it lies below,
+        and else 0; None if no value is a bound.
     draw_chances
         From a sheet that `ask` wrote: the chance with which each cell was drawn at random, 0 if it
         was chosen, or NaN if it came from elsewhere.
@@ -71,6 +74,7 @@ class Observations:
     notes: tuple[str, ...] = ()
     places: Places | None = None
     draw_chances: Doubles | None = None
+    beyond: Doubles | None = None
 
     @classmethod
     def empty(cls) -> Observations:
@@ -87,6 +91,12 @@ class Observations:
     def __len__(self) -> int:
         return len(self.values)
 
+    def first_bound(self) -> str | None:
+        """The place of the first value that is a bound, if any is."""
+        if self.beyond is None or not self.beyond.any():
+            return None
+        return self.place(int(np.flatnonzero(self.beyond)[0]))
+
     def place(self, k: int) -> str:
         """Where an observation stands in its source, such as `answers.csv, line 7`."""
         if self.places is not None and len(self.places) == len(self):
@@ -98,7 +108,16 @@ class Observations:
         """Some of the observations, given as positions or a mask, in a table of the same ids."""
         chosen = np.asarray(chosen)
         lines = np.flatnonzero(chosen) if chosen.dtype == bool else chosen.astype(np.intp)
-        names = ("rows", "cols", "values", "times", "answer_ids", "places", "draw_chances")
+        names = (
+            "rows",
+            "cols",
+            "values",
+            "times",
+            "answer_ids",
+            "places",
+            "draw_chances",
+            "beyond",
+        )
         parts = {name: getattr(self, name) for name in names}
         return replace(self, **{n: p.take(lines) for n, p in parts.items() if p is not None})
 
@@ -109,6 +128,9 @@ class Observations:
             "col": self.col_ids.take(self.cols),
             "value": self.values,
         }
+        if self.beyond is not None and self.beyond.any():
+            bounds = np.char.add(np.where(self.beyond > 0, ">", "<"), self.values.astype(str))
+            columns["value"] = np.where(self.beyond, bounds.astype(object), self.values)
         if self.times is not None:
             columns["time"] = (self.clock or Clock()).labels(self.times)
         return pd.DataFrame(columns)
@@ -123,6 +145,8 @@ class Observations:
             line += f" from {self.values.min():g} to {self.values.max():g}"
         if not named and self.value_name.lower() != "value":
             line += f' in "{self.value_name}"'
+        if self.beyond is not None and (bounds := np.count_nonzero(self.beyond)):
+            line += f", with {counted(int(bounds), 'bound')}"
         if self.times is not None:
             line += f', time from "{self.time_name}"'
         if self.grouping is not None:

@@ -99,15 +99,25 @@ class Table:
         ids, positions = Ids.empty().extended(list(distinct))  # which merges 7 and "7"
         return ids, positions[codes]
 
-    def numbers(self, columns: Sequence[int], gaps: Gaps | None = None) -> Doubles:
-        """A new lines x columns array of finite numbers, with NaN for gaps.
+    def numbers(self, columns: Sequence[int]) -> Doubles:
+        """A new lines x columns array of finite numbers, with NaN for gaps."""
+        numbers, beyond = self.measurements(columns, None)
+        for line, k in np.argwhere(beyond)[:1] if beyond is not None else ():
+            problem = f"{quoted(self.columns[columns[k]][line])} is a bound. Give a number"
+            raise self.refusal(int(line), columns[k], problem)
+        return numbers
+
+    def measurements(
+        self, columns: Sequence[int], gaps: Gaps | None
+    ) -> tuple[Doubles, Doubles | None]:
+        """Like `numbers`, but some may be bounds; see `Values.beyond`.
 
         `gaps` is None where the caller has no `missing` option for a message to suggest.
         """
         whole = isinstance(self.columns, np.ndarray)
         chosen = self.columns[list(columns)] if whole else [self.columns[k] for k in columns]
         try:
-            numbers, percentages = values_of(chosen, gaps or (), self.expect_comma)
+            numbers, percentages, beyond = values_of(chosen, gaps or (), self.expect_comma)
         except CellError as error:
             k, line = divmod(error.position, len(self))
             problem = f"{quoted(chosen[k][line])} {error.reason}"
@@ -118,7 +128,7 @@ class Table:
             raise self.refusal(line, columns[k], problem) from None
         if percentages:
             self.notes.append("read percentages as fractions (50% is 0.5)")
-        return numbers.reshape(len(columns), len(self)).T
+        return numbers.reshape(len(columns), len(self)).T, None if beyond is None else beyond.T
 
     def times(
         self, columns: Sequence[int], clock: Clock | None, order: str | None = None

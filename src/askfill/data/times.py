@@ -96,7 +96,10 @@ def times_of(
     if column.dtype.kind == "m":
         return _from_numbers(np.asarray(column.total_seconds()), clock or Clock())
     if column.dtype.kind in "biuf" or _starts_with_a_number(column):
-        return _from_numbers(values_of([column], (), expect_comma).numbers[0], clock)
+        numbers, _, beyond = values_of([column], (), expect_comma)
+        if beyond is not None:
+            raise CellError(int(np.flatnonzero(beyond)[0]), "is a bound. Give a time")
+        return _from_numbers(numbers[0], clock)
     if len(column) > FEW and (text := arrow_text(column)) is not None and not order:
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):

@@ -20,7 +20,7 @@ from askfill.data.columns import (
     factorized,
     spread,
 )
-from askfill.data.numerals import GAPS, is_verdict, numeric_codes, parse_numbers
+from askfill.data.numerals import GAPS, is_verdict, numeric_codes, parse_numbers, split_bounds
 
 Gaps: TypeAlias = Sequence[str]
 """The caller's own codes for a gap, such as `99` or `n.d.`."""
@@ -30,10 +30,14 @@ _NUMBERS = (int, float, np.integer, np.floating, np.bool_, Decimal)
 
 
 class Values(NamedTuple):
-    """Finite numbers with NaN for gaps, and whether any was written as a percentage."""
+    """Finite numbers with NaN for gaps, and whether any was written as a percentage.
+
+    `beyond` is 1 for a bound such as `>10` and -1 for `<0.01`; None if there is no bound.
+    """
 
     numbers: Doubles
     percentages: bool = False
+    beyond: Doubles | None = None
 
 
 def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = False) -> Values:
@@ -46,7 +50,8 @@ def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = F
         read = (
             Values(_typed(columns[0], codes)) if is_typed else _written(columns, gaps, expect_comma)
         )
-        return Values(_finite(read.numbers)[None], read.percentages)
+        beyond = None if read.beyond is None else read.beyond[None]
+        return Values(_finite(read.numbers)[None], read.percentages, beyond)
     grid = np.empty((len(columns), len(columns[0]) if len(columns) else 0))
     written = [k for k, column in enumerate(columns) if column.dtype.kind not in "biuf"]
     for k, column in enumerate(columns):
@@ -55,13 +60,17 @@ def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = F
     if not written or not grid.size:
         return Values(_finite(grid))
     try:
-        numbers, percentages = _written([columns[k] for k in written], gaps, expect_comma)
+        numbers, percentages, signs = _written([columns[k] for k in written], gaps, expect_comma)
     except CellError as error:
         k, line = divmod(error.position, grid.shape[1])
         error.position = written[k] * grid.shape[1] + line
         raise
     grid[written] = numbers.reshape(len(written), -1)
-    return Values(_finite(grid), percentages)
+    beyond = None
+    if signs is not None:
+        beyond = np.zeros(grid.shape)
+        beyond[written] = signs.reshape(len(written), -1)
+    return Values(_finite(grid), percentages, beyond)
 
 
 def _finite(numbers: Doubles) -> Doubles:
@@ -101,13 +110,13 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
     except TypeError:  # cells that cannot be hashed, which are refused as text
         places, distinct = factorized(np.array([*map(str, cells)], object))
     try:
-        numbers, shares = _parsed(entries_of(distinct), gaps, expect_comma)
+        numbers, shares, signs = _parsed(entries_of(distinct), gaps, expect_comma)
     except CellError as error:
         raise error.among(places) from None
     numbers = spread(numbers, places, np.nan)
     if shares.any():
         _check_percentages(spread(shares, places, False), numbers, len(columns[0]))
-    return Values(numbers, bool(shares.any()))
+    return Values(numbers, bool(shares.any()), spread(signs, places, 0.0) if signs.any() else None)
 
 
 def _cast(text: Any, gaps: Gaps, expect_comma: bool) -> Doubles | None:
@@ -133,13 +142,16 @@ def _doubles(text: Any) -> Doubles:
     return numbers
 
 
-def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> tuple[Doubles, Flags]:
-    """The numbers of some distinct cells, and which of them are percentages."""
+def _parsed(
+    entries: Sequence[Any], gaps: Gaps, expect_comma: bool
+) -> tuple[Doubles, Flags, Doubles]:
+    """The numbers of some distinct cells, which are percentages, and which are bounds."""
     texts = ["" if isinstance(entry, _NUMBERS) else str(entry) for entry in entries]
+    signs, texts = split_bounds(texts, gaps)
     numbers = parse_numbers(texts, gaps, expect_comma=expect_comma)
     typed = [k for k, entry in enumerate(entries) if isinstance(entry, _NUMBERS)]
     numbers[typed] = [float(entries[k]) for k in typed]
-    numbers = _without(numeric_codes(gaps), numbers)
+    numbers[signs == 0] = _without(numeric_codes(gaps), numbers[signs == 0])
     known = ~np.isnan(numbers)
     words = known & np.array([is_verdict(text) for text in texts], bool)
     _refuse_mix(
@@ -147,7 +159,7 @@ def _parsed(entries: Sequence[Any], gaps: Gaps, expect_comma: bool) -> tuple[Dou
         known & (numbers != 0) & (numbers != 1),
         "mixes words for right and wrong with numbers other than 0 and 1. Use one or the other",
     )
-    return numbers, known & np.array(["%" in text for text in texts], bool)
+    return numbers, known & np.array(["%" in text for text in texts], bool), signs
 
 
 def _check_percentages(shares: Flags, numbers: Doubles, lines: int) -> None:

@@ -41,10 +41,10 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         table = without_totals(table, id_columns[:1]) if id_columns else table
     ignored = named_columns(table, "ignore", reading.names.get("ignore", ()))
     columns = [k for k in range(len(table.headers)) if k not in id_columns and k not in ignored]
-    columns, grid = _grid(table, _without_bookkeeping(table, columns), reading)
+    columns, grid, beyond = _grid(table, _without_bookkeeping(table, columns), reading)
     if isinstance(table, Sheet) and not table.has_header and _starts_with_counts(grid):
         table.notes.append("the first column counts each line's values")
-        columns, grid = columns[1:], grid[:, 1:]
+        columns, grid, beyond = columns[1:], grid[:, 1:], None if beyond is None else beyond[:, 1:]
     col_labels = _col_labels(table, columns)
     row_ids, row_name = _row_ids(table, id_columns)
     is_measured = ~np.isnan(grid)
@@ -62,13 +62,16 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         source=table.source,
         ignored=tuple(table.name([k]) for k in left_out),
         notes=tuple(table.notes),
+        beyond=None if beyond is None else beyond[is_measured],
     )
 
 
-def _grid(table: Table, columns: list[int], reading: Reading) -> tuple[list[int], Doubles]:
-    """Those of the columns that hold values, and the values."""
+def _grid(
+    table: Table, columns: list[int], reading: Reading
+) -> tuple[list[int], Doubles, Doubles | None]:
+    """Those of the columns that hold values, the values, and which are bounds."""
     try:
-        return columns, table.numbers(columns, reading.gaps)
+        return columns, *table.measurements(columns, reading.gaps)
     except InputError as error:
         measured = [k for k in columns if not _holds_only_words(table, k, reading)]
         if not 0 < len(columns) - len(measured) <= len(measured):

@@ -1,0 +1,106 @@
+"""Bounds such as >10, and logarithms, against planted truths."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import askfill
+from tests.planted import coverage, gap_error, gaps, hide, long, low_rank
+
+
+def with_bounds(table, low, high):
+    written = pd.DataFrame(table, dtype=object)
+    return written.mask(table > high, f">{high}").mask(table < low, f"< {low}")
+
+
+def estimates(model, table):
+    filled = np.zeros(table.shape)
+    filled[np.isnan(table)] = model.predict(gaps(table))["estimate"]
+    return filled
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_beat_dropping_and_clipping(seed):
+    truth = low_rank(60, 40, seed=seed)
+    table = hide(truth)
+    rivals = np.where((table < -1.2) | (table > 0.8), np.nan, table), table.clip(-1.2, 0.8)
+    ours, *theirs = (
+        gap_error(estimates(askfill.fit(form), table), truth, table)
+        for form in (with_bounds(table, -1.2, 0.8), *rivals)
+    )
+    assert ours < 0.85 * min(theirs)
+
+
+def test_bounds_are_read_from_files_and_written_back(tmp_path):
+    (tmp_path / "long.csv").write_text("line;drug;ic50\na;x;>10\na;y;\nb;x;<= 0,01\nb;y;2,5\n")
+    (tmp_path / "wide.csv").write_text("line,x,y,z\na,≥10,,\nb,<0.01,2.5,\n", "utf-8")
+    for name in ("long.csv", "wide.csv"):
+        data = askfill.read(tmp_path / name)
+        for read in (data, askfill.read(data.to_frame())):
+            assert read.values.tolist() == [10, 0.01, 2.5]
+            assert read.beyond.tolist() == [1, -1, 0]
+
+
+def test_a_told_bound_pushes_further_than_its_number():
+    table = hide(low_rank())
+    exact, bound = (askfill.fit(table) for _ in range(2))
+    exact.tell(("new", 3, 1.0))
+    bound.tell(("new", 3, ">1"))
+    first, second = (model.predict([("new", 3)])["estimate"][0] for model in (exact, bound))
+    assert second > max(first, 1) + 0.2
+    assert bound.data.to_frame()["value"].iloc[-1] == ">1.0"
+
+
+def test_a_filled_cell_lies_beyond_its_bound():
+    truth = low_rank(60, 40)
+    filled, above = askfill.fit(with_bounds(truth, -9, 0.8)).fill().to_numpy(), truth > 0.8
+    assert (filled[above] > 0.8).all()
+    assert np.sqrt(np.mean((filled - truth)[above] ** 2)) < 0.45
+    np.testing.assert_array_equal(filled[~above], truth[~above])
+
+
+@pytest.mark.parametrize("options", [{"method": "grals"}, {"kind": "ordinal"}])
+def test_what_cannot_use_a_bound_refuses_it(options):
+    with pytest.raises(askfill.InputError, match="bound"):
+        askfill.fit(with_bounds(hide(low_rank()), -9, 1), **options)
+
+
+def test_a_bound_is_no_cost():
+    with pytest.raises(askfill.InputError, match="is a bound"):
+        askfill.ask(None, 1, candidates=pd.DataFrame({"row": [1], "col": [2], "cost": [">1"]}))
+
+
+def test_the_log_transform_is_a_fit_of_the_logarithms_in_the_users_units():
+    logs = 2 * low_rank()
+    table = hide(logs)
+    model, plain = askfill.fit(np.exp(table), transform="log"), askfill.fit(table, kind="number")
+    for each in (model, plain):
+        each.tell(("new", 3, np.e**2 if each is model else 2.0))
+    cells, figures = [*map(tuple, gaps(table)), ("new", 4)], ["estimate", "lower", "upper"]
+    predicted = model.predict(cells)
+    np.testing.assert_allclose(np.log(predicted[figures]), plain.predict(cells)[figures], atol=1e-6)
+    np.testing.assert_allclose(np.log(model.fill()), plain.fill(), atol=1e-4)
+    np.testing.assert_allclose(np.log(model.means()[figures]), plain.means()[figures], atol=1e-4)
+    above = (
+        model.predict(cells, threshold=np.e).iloc[:, -2:],
+        plain.predict(cells, threshold=1).iloc[:, -2:],
+    )
+    pd.testing.assert_frame_equal(*above, atol=1e-4)
+    assert coverage(predicted[:-1], np.exp(logs)[np.isnan(table)]) == pytest.approx(0.9, abs=0.06)
+
+
+def test_logarithms_are_suggested_only_where_values_span_orders_of_magnitude(caplog):
+    askfill.fit(np.random.default_rng(0).random((30, 20)), effort="quick")
+    assert "transform" not in caplog.text
+    askfill.fit(np.exp(2 * low_rank()), effort="quick")
+    assert "transform" in caplog.text
+
+
+def test_zero_has_no_logarithm():
+    table = long(np.exp(low_rank(8, 6)))
+    model = askfill.fit(table, transform="log")
+    with pytest.raises(askfill.InputError, match="0 has no logarithm"):
+        model.tell((1, 2, 0.0))
+    with pytest.raises(askfill.InputError, match="0 has no logarithm"):
+        askfill.fit(table.assign(value=0.0), transform="log")
+    assert len(model.data) == 48
