@@ -14,7 +14,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest
 
 # ASKFILL_DATA names the data folder; PARTS picks some of the benchmark's parts.
-bench: .venv/installed .venv-peers/installed
+bench: .venv/installed-dev .venv-peers/installed
 	$(BIN)/python -m benchmarks --peers .venv-peers/bin/python $(PARTS)
 
 clean:

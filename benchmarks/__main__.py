@@ -19,17 +19,10 @@ from benchmarks.completers import completers, grals_speed
 from benchmarks.completion import accuracy, intervals, speed
 from benchmarks.footprint import commands, large
 from benchmarks.graph_sampling import gershgorin, graph_samplers, large_graphs
+from benchmarks.imputer import imputer
 from benchmarks.lowems import lowems_simulation, lowems_speed
 from benchmarks.reading import reading
 from benchmarks.sides import side_accuracy, side_speed, useless_sides, withheld_columns
-
-
-def imputer(peers):
-    # The other parts can run without scikit-learn.
-    from benchmarks.imputer import imputer
-
-    imputer(peers)
-
 
 PARTS = {
     part.__name__: part

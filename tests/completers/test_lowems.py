@@ -162,7 +162,7 @@ def test_validation_takes_the_latest_tenth():
 def test_a_third_value_is_refused_with_its_line(options, third, tmp_path):
     path = tmp_path / "log.csv"
     path.write_text(f"row,col,value\na,x,1\na,y,0\nb,x,{third}\nb,y,0\n")
-    with pytest.raises(askfill.InputError, match=f"line 4: {third} is neither right nor wrong"):
+    with pytest.raises(askfill.InputError, match=f"line 4: {third} is neither right"):
         askfill.fit(path, "lowems", **options)
 
 

@@ -30,8 +30,7 @@ from askfill.completers.search import (
 )
 from askfill.core.arrays import Doubles, Flags, Ints, Positions
 from askfill.core.checks import check_choice, check_whole
-from askfill.core.errors import InputError
-from askfill.core.kinds import Kind, is_binary
+from askfill.core.kinds import Kind, check_binary, is_binary
 from askfill.data.observations import Observations
 
 log = logging.getLogger(__name__)
@@ -128,14 +127,7 @@ def _is_one_bit(data: Observations, options: LowemsOptions) -> bool:
     """Naming a link declares the values binary, unless a kind says otherwise."""
     if options.kind != "binary" and (options.kind or not options.link):
         return options.kind is None and is_binary(data.values)
-    others = np.flatnonzero(data.values != 1)
-    if len(others) and not is_binary(data.values):
-        wrong = data.values[others[0]]
-        line = others[np.argmax(data.values[others] != wrong)] if wrong in (0, -1) else others[0]
-        raise InputError(
-            f"{data.place(int(line))}: {data.values[line]:g} is neither right nor wrong. One-bit "
-            'values are all 0 or 1, or all -1 or +1. Correct it, or use kind="number".'
-        )
+    check_binary(data.values, data.place)
     return True
 
 
