@@ -44,25 +44,33 @@ def _leaderboard(seed):
     return exam(abilities, strengths, seed=seed)
 
 
-def _scored(model, table, way, seed, cells=60, until=0.03):
-    """The means of the rows after the known ones, once they have been measured in some way."""
-    model, rows = copy.deepcopy(model), np.arange(KNOWN, len(table))
-    if way == "random":
-        model.tell(_at_random(table, rows, cells, np.random.default_rng(seed)), refit=False)
-    elif way == "until":
-        for row in rows:
-            while len(picks := model.ask(20, goal="row_means", rows=[row], until=until)):
+def _scored(fitted, table, way, seed, cells=60, until=0.03, parts=10):
+    """The means of the rows after the known ones, once they have been measured in some way.
+
+    They come a few at a time, so that the model does not get used to rows like them.
+    """
+    found, rng = [], np.random.default_rng(seed)
+    for part in range(parts // 2 if way.endswith("refitted") else parts):
+        model, rows = copy.deepcopy(fitted), np.arange(KNOWN + part, len(table), parts)
+        if way.startswith("random"):
+            model.tell(_at_random(table, rows, cells, rng), refit=False)
+        elif way == "until":
+            for row in rows:
+                while len(
+                    picks := model.ask(cells // 3, goal="row_means", rows=[row], until=until)
+                ):
+                    model.tell(_answered(picks, table), refit=False)
+        else:
+            step = 10 if way == "rounds" else cells
+            for _ in range(cells // step):
+                picks = model.ask(goal="row_means", rows=rows, per_row=step)
                 model.tell(_answered(picks, table), refit=False)
-    else:
-        step = cells if way == "one batch" else 10
-        for _ in range(cells // step):
-            picks = model.ask(goal="row_means", rows=rows, per_row=step)
-            model.tell(_answered(picks, table), refit=False)
-    if way in ("one batch", "rounds, refitted"):
-        model.refit()
-    means = model.means(rows=rows)
-    truth = table[rows]
-    return means.assign(truth=truth.mean(axis=1), spread=truth.var(axis=1, ddof=1))
+        if way.endswith("refitted"):  # as in separate runs of the command line
+            model.refit()
+        truth = table[rows]
+        spread = truth.var(axis=1, ddof=1)
+        found.append(model.means(rows=rows).assign(truth=truth.mean(axis=1), spread=spread))
+    return pd.concat(found)
 
 
 def _average_line(means, width):
@@ -82,7 +90,7 @@ def _average_line(means, width):
 
 def averages(_):
     header = ["Cells", "RMSE", "Share of a plain mean's cells", "90% intervals cover", "Half-width"]
-    ways = "random", "one batch", "rounds", "rounds, refitted", "until"
+    ways = "random", "one batch", "one batch, refitted", "rounds", "until"
     kinds = np.repeat(list(NEWCOMERS), list(NEWCOMERS.values()))
     boards = [_leaderboard(seed) for seed in SEEDS]
 
@@ -97,8 +105,8 @@ def averages(_):
         ]
         for way in ways:
             runs = zip(SEEDS, models, boards, strict=True)
-            means = pd.concat(_scored(m, b.answers, way, s).assign(kind=kinds) for s, m, b in runs)
-            for kind, part in means.groupby("kind", sort=False):
+            means = pd.concat(_scored(m, b.answers, way, s) for s, m, b in runs)
+            for kind, part in means.groupby(kinds[means["row"] - KNOWN], sort=False):
                 yield [kind, way, *_average_line(part, boards[0].answers.shape[1])]
 
     for grouped, subjects in ((False, "subjects unknown"), (True, "subjects given")):
@@ -113,7 +121,7 @@ def averages(_):
 
     def joke_line(way):
         runs = zip(SEEDS, models, tables, strict=True)
-        means = pd.concat(_scored(m, t, way, s, cells=20, until=0.6) for s, m, t in runs)
+        means = pd.concat(_scored(m, t, way, s, cells=20, until=0.6, parts=2) for s, m, t in runs)
         return [way, *_average_line(means, jokes.shape[1])]
 
     print_table(
@@ -236,7 +244,7 @@ def questions(_):
     )
 
 
-def _mastery_errors(way, seed, lengths, students=100, skills=5, items=300):
+def _mastery_errors(way, seed, lengths, students=60, skills=5, items=300):
     rng, rows = np.random.default_rng([seed, 2]), np.arange(300, 300 + students)
     test = exam(
         rng.normal(size=rows[-1] + 1), rng.normal(0, 0.7, (rows[-1] + 1, skills)), items, seed

@@ -181,3 +181,17 @@ def test_a_learned_chance_follows_who_answers_what():
 def test_refusals_name_the_cause(options, message):
     with pytest.raises(InputError, match=message):
         askfill.ask(TABLE, **options)
+
+
+def test_with_a_learned_chance_popular_columns_count_for_more():
+    """The columns that few answer are the noisy ones, so the error that counts is the lower."""
+    rng, rare = np.random.default_rng(0), np.arange(50) >= 25
+    truth = low_rank(300, 50) + 2 * rare * rng.normal(size=(300, 50))
+    answers = rng.random(truth.shape) < np.where(rare, 0.1, 0.9)
+    model = askfill.fit(np.where(answers, truth, np.nan), effort="quick")
+    cells = [("new", col) for col in range(50)]
+    weighted, plain = (
+        model.ask(8, chance="learn", rows=["new"], targets=targets)["expected_error"].iloc[-1]
+        for targets in (None, cells)
+    )
+    assert weighted < 0.7 * plain

@@ -132,12 +132,14 @@ def choose_cells(
             targets = replace(gaps, taken=_NONE)
         pending, declined = _unanswered(gaps, ordered), known.declined.among(table, chosen)
         declined = _unanswered(gaps, refused, declined)
-        chance = None
+        chance = importance = None
         if learns:
             learned = (
                 known.answering() if known.answering else Answering.learn(table.measured, seed)
             )
             chance = learned.given(table.measured.cells, declined)
+            if wanted is None:
+                importance = learned.popularity(table.shape[1])
         elif offered is not None and offered[0].chance is not None:
             chance, never = _given_chances(offered)
             pool = pool.without(never)
@@ -155,6 +157,7 @@ def choose_cells(
             sizes=_sizes(goal, gaps, wanted),
             pending=pending,
             chance=chance,
+            importance=importance,
             **{name: getattr(wishes, name) for name in _PASSED_ON},
         )
         context = Context(

@@ -19,7 +19,7 @@ from askfill.bayes.levels import density
 from askfill.bayes.logarithm import logarithms
 from askfill.bayes.newcomers import are_newcomers, with_newcomers_solved
 from askfill.bayes.posterior import Posterior
-from askfill.bayes.residuals import mean_misses, residuals_of
+from askfill.bayes.residuals import mean_misses, residuals_of, widening
 from askfill.completers.bayes import BayesCompletion
 from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
 from askfill.core.cells import Cells, keys_of
@@ -219,9 +219,10 @@ class _Averaging:
         doubts = held_back[None]
         if noisy and data.draw_chances is not None:
             inside = (_places(self.rows, rows) >= 0) & (_places(self.cols, cols) >= 0)
-            chances = np.where(inside, data.draw_chances[answers], 0)
+            chances = np.where(inside, data.draw_chances[answers], np.nan)
             shown, suspected, luck = mean_misses(residuals, owners, chances, len(lines))
-            estimates, variances = estimates + shown, variances + luck
+            estimates = estimates + shown
+            variances = variances * widening(owners, chances, len(lines)) ** 2 + luck
             doubts = np.stack([held_back, suspected - shown])
         reach = ndtri((1 + self.level) / 2) * np.sqrt(variances)
         steps = np.stack(

@@ -19,6 +19,9 @@ from askfill.core.threads import Workers
 # In standard errors: a mean residual beyond the first widens an interval, and beyond the second it
 # moves the estimate too. Few draws are noisy, and a lower bar would cost more than it mends.
 _SUSPECTED, _SHOWN = 1.5, 3.0
+# A misfit too small for the draws to show still costs about this share of a standard error. It was
+# set on generated exams, for rows that are strong in a subject that the model does not know of.
+_CHOSEN = 0.2
 
 
 class Residuals(NamedTuple):
@@ -55,6 +58,12 @@ def residuals_of(
     worth = levels.codes(values) if levels.binary else values
     misses = worth - levels.expected(mean, variance)
     return Residuals(pulls, precisions, misses, levels.response(mean, variance)[1])
+
+
+def widening(owners: Ints, draw_chances: Doubles, count: int) -> Doubles:
+    """What each owner's standard error is multiplied by, for the cells that the model chose."""
+    chosen = sums_by(owners, (draw_chances == 0) * 1.0, count)
+    return 1 + _CHOSEN * chosen / np.maximum(np.bincount(owners, minlength=count), 1)
 
 
 def mean_misses(

@@ -51,6 +51,11 @@ class Answering:
             members = model._classes(pattern, None, np.ones(size, bool))
         return model
 
+    def popularity(self, count: int) -> Doubles:
+        """How often each of `count` columns is answered, against the average one."""
+        overall = self._overall.take(np.arange(count), mode="clip")
+        return np.asarray(overall / overall.mean())
+
     def given(self, measured: Cells, declined: Cells) -> Callable[[Cells], Floats]:
         """The chances of some cells, once these have been answered and declined.
 
@@ -90,6 +95,10 @@ class Answering:
             evidence += declined @ no
         weights = np.minimum(_EVIDENCE / np.maximum(counts, 1), 1)[:, None]
         return np.asarray(softmax(np.log(self.shares) + weights * evidence, axis=1))
+
+    @cached_property
+    def _overall(self) -> Doubles:
+        return self.chances @ self.shares
 
     @cached_property
     def _logs(self) -> tuple[Doubles, Doubles]:

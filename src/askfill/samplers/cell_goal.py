@@ -37,6 +37,9 @@ class CellGoal(Forecast):
         self._weights = np.ones(len(excerpt.rows)), scales**2
         if posterior.levels is not None:
             self._weights = self._squared_slopes(sample.row_counts[excerpt.rows] > 0, rng)
+        given = request.importance
+        self._importance = np.ones(len(scales)) if given is None else given[excerpt.cols]
+        self._weights[COLS][:] *= self._importance
         sides = (ROWS, COLS) if len(excerpt.rows) > 1 else (ROWS,)
         for side in sides:
             self._give(side, demand=aligned_zeros(*excerpt.covariances[side].shape))
@@ -59,7 +62,7 @@ class CellGoal(Forecast):
         own = self._weights[ROWS][i] * self._weights[COLS][j] * counted
         if posterior.levels is None:
             return own, own
-        return own, counted * responses.errors / responses.whole
+        return own, counted * self._importance[j] * responses.errors / responses.whole
 
     def _squared_slopes(self, wanted: Flags, rng: np.random.Generator) -> tuple[Doubles, Doubles]:
         """Weights whose products are about the squared slopes of the values in the latent ones."""
@@ -110,7 +113,8 @@ class CellGoal(Forecast):
         rows, cols = self.excerpt.places(cells.rows, cells.cols)
         found = self.excerpt.responses(rows, cols)
         shared = found.slopes**2 * (found.whole - found.fixed + found.moments.cross)
-        weights = self._weights[COLS][cols] if self.excerpt.posterior.levels is None else 1
+        in_levels = self.excerpt.posterior.levels is not None
+        weights = (self._importance if in_levels else self._weights[COLS])[cols]
         parts = found.errors, np.maximum(found.errors - shared, 0)
         error, floor = (float(np.mean(weights * part)) for part in parts)
         return error, floor

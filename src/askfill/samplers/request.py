@@ -48,6 +48,8 @@ class Request:
         Cells that will be measured anyway. They are not among the candidates.
     chance
         How likely some candidates are to be answered.
+    importance
+        For the goal "cells": how much each column's targets count, 1 on average.
     """
 
     candidates: Pool
@@ -64,6 +66,7 @@ class Request:
     sizes: Ints | None = None
     pending: Cells | None = None
     chance: Callable[[Cells], Floats] | None = None
+    importance: Floats | None = None
 
     def __post_init__(self) -> None:
         if self.budget is None:
