@@ -52,11 +52,9 @@ class Told:
 
     def in_order_of_time(self) -> Ints:
         times = self.answers.times
-        return (
-            np.arange(len(self.answers))
-            if times is None or not self.timed
-            else np.argsort(times, kind="stable")
-        )
+        if times is None or not self.timed:
+            return np.arange(len(self.answers))
+        return np.argsort(times, kind="stable")
 
     def groups_from(self, first: int) -> Groups:
         """The groups of the columns from `first` on."""
@@ -128,8 +126,8 @@ class Ledger:
         again = told.earlier >= 0
         if not again.any():
             return again
-        old = (self._lines[name][told.earlier] for name in ("values", "beyond"))
-        return again & ((told.answers.values != next(old)) | (_signs(told.answers) != next(old)))
+        values, beyond = (self._lines[name][told.earlier] for name in ("values", "beyond"))
+        return again & ((told.answers.values != values) | (_signs(told.answers) != beyond))
 
     def add(self, told: Told) -> None:
         """Add answers that are all new, and that have times only if the ledger has."""

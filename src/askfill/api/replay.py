@@ -1,5 +1,7 @@
 """Going through a log: each answer is predicted from those before it, and then learned."""
 
+from copy import copy
+
 import numpy as np
 
 from askfill.api.learner import AT_ONCE, Learner
@@ -97,10 +99,11 @@ class _Player:
             smoothed = posterior.moments(
                 rows[late], cols[late], workers, None if times is None else times[late]
             )
+        before = copy(posterior)  # which keeps the range of values that was known
         moments = self._learner.learn(told)
         for part, past in zip(moments, smoothed, strict=True):
             part[late] = past
-        return posterior.describe(rows, cols, moments, self._level)._asdict()
+        return before.describe(rows, cols, moments, self._level)._asdict()
 
 
 def _has_come(ids: Positions) -> Ints:

@@ -68,10 +68,8 @@ class Difficulty:
         for _ in range(_ROUNDS):
             spreads = self._spreads[classes]
             kept = 1 / (1 + precisions * spreads)
-            weights, sums = (
-                sums_by(classes, precisions * kept),
-                sums_by(classes, pulled * kept),
-            )
+            weights = sums_by(classes, precisions * kept)
+            sums = sums_by(classes, pulled * kept)
             overall, firmness = sums.sum() / weights.sum(), 1 / self._spreads.mean()
             centres = ((sums + overall * firmness) / (weights + firmness))[classes]
             variances = spreads * kept

@@ -58,10 +58,8 @@ class Effects:
             laws[at], weights[at] = CELL_LAW, np.sqrt(noise)
         if self.groups:
             lines, places = spans(firsts, firsts + counts)
-            at, groups = (
-                places + (starts[:-1] - firsts + self.of_rows)[lines],
-                self.groups.partners[places],
-            )
+            at = places + (starts[:-1] - firsts + self.of_rows)[lines]
+            groups = self.groups.partners[places]
             keys[at] += 2 * groups + 2
             laws[at] = np.where(groups < self.known_groups, FIRST_GROUP_LAW + groups, NEW_GROUP_LAW)
             weights[at] = 1 / counts[lines]

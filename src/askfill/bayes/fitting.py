@@ -143,7 +143,8 @@ def _uninformed(measured: Measured, options: BayesOptions) -> Posterior:
     rows, cols = Beliefs.uninformed(), Beliefs.uninformed()
     levels = Levels(np.arange(2.0), np.zeros(1), True) if options.kind == "binary" else None
     motion = Motion(Rates(), rows.covariances[0].copy())
-    return Posterior(rows, cols, Scaling.common(0.0, 1.0), levels, Replication(), measured, motion)
+    scaling = replace(Scaling.common(0.0, 1.0), logarithmic=options.transform == "log")
+    return Posterior(rows, cols, scaling, levels, Replication(), measured, motion)
 
 
 def _standardised(

@@ -72,21 +72,10 @@ class History:
         fitted = Vectors(self.fitted[slots], sides[0].covariances[sides[0].slots_of(members)])
         fitted.means[:, 0], pulls = 0, self.answers["pulls"][lines] * answered
         work = aligned_zeros(1, design.shape[1])
-        _leave_out(
-            local,
-            j,
-            pulls,
-            fitted,
-            sides[1].covariances,
-            design,
-            spreads,
-            cross,
-            self.priors.common[None],
-            prior_cross,
-            work,
-        )
+        covariances = sides[1].covariances, self.priors.common[None]
+        _leave_out(local, j, pulls, fitted, *covariances, design, spreads, cross, prior_cross, work)
         lows, highs = self.answers["lows"][lines], self.answers["highs"][lines]
-        when, uses = when if effects.of_rows else np.zeros(0), uses._replace(effects=places)
+        uses = uses._replace(effects=places)
         entries = Entries(local, j, noise, when, uses, lows, highs, answered, design=design)
         prior = (
             self.priors.means[slots],
@@ -156,10 +145,8 @@ class Batch:
     ) -> tuple[Outcome, Vectors, Doubles]:
         """What was expected of each entry, and the rows' and the effects' final states."""
         rates, entries = motion.rates, self.entries
-        noise, learn = (
-            rates.noise * entries.noise + self.doubt,
-            entries.learn if learn is None else learn,
-        )
+        noise = rates.noise * entries.noise + self.doubt
+        learn = entries.learn if learn is None else learn
         entries, width = (
             entries._replace(
                 noise=noise, learn=learn, walk_cross=rates.factor_walk * self.prior_cross
@@ -168,19 +155,11 @@ class Batch:
         )
         covariances = self.stretches[:, None, None] * rates.prior(motion.covariance)
         covariances[self.are_new] = self.newcomer
-        rows, states = (
-            Vectors(self.starts.copy(), covariances),
-            np.zeros((len(self.keys), STATE_SIZE)),
-        )
+        rows = Vectors(self.starts.copy(), covariances)
+        states = np.zeros((len(self.keys), STATE_SIZE))
         out = Outcome.blank(entries, width * detailed)
-        state = (
-            entries,
-            rows,
-            Vectors(self.cols.means, self.cols.covariances),
-            states,
-            motion.dynamics,
-            out,
-        )
+        cols = Vectors(self.cols.means, self.cols.covariances)
+        state = entries, rows, cols, states, motion.dynamics, out
         self._by_rows(lambda start, stop: run_filter(start, stop, *state), workers)
         return out, rows, states
 
@@ -218,10 +197,10 @@ def _leave_out(
     pulls: Floats,
     fitted: Vectors,
     covariances: Floats,
+    common: Floats,
     design: Floats,
     spreads: Doubles,
     cross: Doubles,
-    common: Floats,
     prior_cross: Doubles,
     work: Floats,
 ) -> None:

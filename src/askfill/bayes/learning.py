@@ -69,10 +69,8 @@ def learn(posterior: Posterior, answers: Observations) -> Moments:
     run_filter(0, len(rows), entries, *posterior.state(), out)
     if posterior.history and posterior.timeline and times is not None:
         posterior.timeline.advance(rows, times)
-        biases, variances = (
-            posterior.cols.means[entries.cols, 0],
-            posterior.cols.covariances[entries.cols, 0, 0],
-        )
+        biases = posterior.cols.means[entries.cols, 0]
+        variances = posterior.cols.covariances[entries.cols, 0, 0]
         precisions = out.firmness / (1 - out.firmness * variances)
         posterior.history.answers.add(
             rows=rows,

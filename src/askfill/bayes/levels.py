@@ -90,10 +90,8 @@ class Levels:
             below, edge = up_to, height
         if self.binary:  # lapses blur the answer
             right = worth[0] + first
-            second, information = (
-                right * (1 - right) + first**2,
-                slope**2 / np.maximum(right * (1 - right), 1e-12),
-            )
+            second = right * (1 - right) + first**2
+            information = slope**2 / np.maximum(right * (1 - right), 1e-12)
         return (
             slope / spread,
             np.maximum(second - first**2, 0),

@@ -58,13 +58,13 @@ class Posterior:
     timeline: Timeline | None = None
     group_centres: Floats = field(default_factory=lambda: np.zeros((0, 0)))
 
-    @property
-    def drifts(self) -> bool:
-        return self.effects.of_rows
-
     def __post_init__(self) -> None:
         self._least = self._most = 0.0
         self.allow(self.measured.means)
+
+    @property
+    def drifts(self) -> bool:
+        return self.effects.of_rows
 
     def allow(self, values: Floats) -> None:
         """Widen the range that was measured to some standardised values."""
@@ -165,9 +165,8 @@ class Posterior:
         self, rows: Positions, cols: Positions, moments: Moments, level: float
     ) -> Prediction:
         """The prediction that some cells' moments amount to. It uses them up."""
-        doubt = (
-            self.rows.doubt[self.rows.slots_of(rows)] + self.cols.doubt[self.cols.slots_of(cols)]
-        )
+        doubt = self.rows.doubt[self.rows.slots_of(rows)]
+        doubt += self.cols.doubt[self.cols.slots_of(cols)]
         if self.measured.has_replicates and not self.drifts:
             self._add_cell_effects(rows, cols, moments)
         if self.levels is not None:
@@ -179,10 +178,8 @@ class Posterior:
     def beyond_bounds(self, bounds: Observations, workers: Workers) -> Floats:
         """The values to expect of measurements that gave only a bound."""
         assert bounds.beyond is not None
-        moments, signs = (
-            self.moments(bounds.rows, bounds.cols, workers, bounds.times),
-            bounds.beyond,
-        )
+        moments = self.moments(bounds.rows, bounds.cols, workers, bounds.times)
+        signs = bounds.beyond
         spread = np.sqrt(moments.variance)
         short = signs * (self.brackets(bounds.values, bounds.cols)[0] - moments.mean) / spread
         further = math.sqrt(2 / math.pi) / erfcx(np.maximum(short, -20) / math.sqrt(2))
@@ -216,5 +213,10 @@ class Posterior:
         moments.mean[at] += trust * (self.measured.means[found] - moments.mean[at])
         moments.linear[at] *= (1 - trust) ** 2
         moments.cross[at] *= (1 - trust) ** 2
+        of_groups = np.maximum(
+            moments.effects[at] - moments.noise[at] * parts.shared / parts.scatter, 0
+        )
+        moments.effects[at] = (1 - trust) ** 2 * of_groups + (
+            trust * self.measured.scatter[found]
+        ) ** 2
         moments.noise[at] *= 1 + trust / counts
-        moments.effects[at] = (trust * self.measured.scatter[found]) ** 2

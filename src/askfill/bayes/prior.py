@@ -40,10 +40,8 @@ class Prior:
         self._measured = rows = int(np.count_nonzero(counts))
         self._features = np.column_stack([np.ones(len(counts), np.float32), predictors.numbers])
         pattern = predictors.numbers[:rows, : predictors.patterned]
-        self._pattern_spread, self._pattern_weights = (
-            pattern.T @ pattern / rows,
-            np.zeros((predictors.patterned, rank + 1)),
-        )
+        self._pattern_spread = pattern.T @ pattern / rows
+        self._pattern_weights = np.zeros((predictors.patterned, rank + 1))
         self._sources = predictors.sources
         self._source_sizes = np.bincount(predictors.sources)
         self._penalties = np.full(len(self._source_sizes), 10.0)

@@ -102,10 +102,8 @@ def _draw_rows(
             root = (weights[t] if len(weights) else 1.0) / (
                 scores.row_spreads[i] * scores.col_spreads[j]
             )
-            residuals[t], precisions[t] = (
-                values[t] - dot(scores.rows, i, scores.cols, j),
-                root * root,
-            )
+            residuals[t] = values[t] - dot(scores.rows, i, scores.cols, j)
+            precisions[t] = root * root
         for pair in range(pairs.starts[i], pairs.starts[i + 1]):
             evidence = pull = 0.0
             for k in range(cells.starts[pair], cells.starts[pair + 1]):

@@ -46,10 +46,8 @@ class Sums:
         self.covariances = aligned_zeros(count, width, width)
         self._common = self.covariances[-1]
         self._noise, self._doubt = np.zeros(count), np.zeros(count)
-        self._prior_means, self._stretches = (
-            aligned_zeros(count, width),
-            np.zeros(count, np.float32),
-        )
+        self._prior_means = aligned_zeros(count, width)
+        self._stretches = np.zeros(count, np.float32)
 
     def add(self, noise: Floats, with_covariances: bool, workers: Workers) -> None:
         means = self._side.vectors[1]
@@ -79,10 +77,8 @@ class Sums:
         self.covariances[measured:-1, :size, :size] += self._side.prior.unforeseen
         # A row of which nothing is known may turn out like any of the others.
         known = self._prior_means[:measured] / self._draws
-        self._prior_means[-1], self.means[-1] = (
-            self._prior_means[:measured].mean(axis=0),
-            known.mean(axis=0),
-        )
+        self._prior_means[-1] = self._prior_means[:measured].mean(axis=0)
+        self.means[-1] = known.mean(axis=0)
         self.covariances[-1] += np.cov(known.T, ddof=0)
         # Each side takes half of the doubt about the table's overall noise.
         doubt = self._doubt / self._draws + 1 / (self._side.counts.sum() + 1)

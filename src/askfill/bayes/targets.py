@@ -67,9 +67,8 @@ class Targets:
 
     @property
     def show_unequal_noise(self) -> bool:
-        return self.ratings is None or len(self.ratings.codes) < _MUCH_REPEATED * len(
-            self._measured
-        )
+        most = _MUCH_REPEATED * len(self._measured)
+        return self.ratings is None or len(self.ratings.codes) < most
 
     def draw(
         self,
@@ -81,10 +80,8 @@ class Targets:
         workers: Workers,
     ) -> None:
         """Redraw the latent values and the strengths; see `Scores` for the arguments."""
-        offsets, parts = (
-            _NONE if self.strengths is None else self.strengths.offsets,
-            self.replication,
-        )
+        offsets = _NONE if self.strengths is None else self.strengths.offsets
+        parts = self.replication
         key = rng.integers(2**64, dtype=np.uint64)
         scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, key)
         if self.ratings is not None and settling:
