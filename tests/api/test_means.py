@@ -60,6 +60,12 @@ def test_rows_and_cols_narrow_the_table(model, by, axis):
     np.testing.assert_allclose(means["estimate"], expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**300])
+def test_intervals_scale_with_the_values(scale):
+    plain, scaled = (askfill.fit(TABLE[:20, :30] * s, effort="quick").means() for s in (1, scale))
+    np.testing.assert_allclose(scaled["upper"] / scale, plain["upper"], rtol=1e-6)
+
+
 def test_another_method_gives_no_intervals():
     model = askfill.fit(TABLE[:30, :20], "svt")
     means = model.means("col")

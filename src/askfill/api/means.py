@@ -209,13 +209,17 @@ class _Averaging:
         residuals = residuals_of(posterior, rows, cols, data.values[answers], self.workers)
         if side == ROWS and posterior.levels is not None:
             excerpt.recount(rows, cols, residuals.precisions)
-        scales = posterior.scaling.at(terms.cols)[1]
+        unit = float(posterior.scaling.scales.max())  # the kernels work in single precision
+        scales = posterior.scaling.at(terms.cols)[1] / unit
         errors = errors_of(excerpt, side, terms._replace(weights=terms.weights * scales), noisy)
-        variances, owners = errors.variances, _places(lines, (rows, cols)[side]).astype(np.int64)
+        variances, owners = (
+            errors.variances * unit**2,
+            _places(lines, (rows, cols)[side]).astype(np.int64),
+        )
         given = Terms(rows, cols, owners, residuals.pulls, residuals.pulls, lines)
         # The answers pull as hard as the prior holds back: this is where they alone would lead.
         pulled = Sums.of(excerpt, side, given, residuals.pulls)
-        held_back = errors.shared.covariances(pulled, np.searchsorted(lines, terms.lines))
+        held_back = unit * errors.shared.covariances(pulled, np.searchsorted(lines, terms.lines))
         doubts = held_back[None]
         if noisy and data.draw_chances is not None:
             inside = (_places(self.rows, rows) >= 0) & (_places(self.cols, cols) >= 0)
