@@ -151,7 +151,7 @@ def test_a_cell_measured_long_ago_is_worth_asking_again():
     log = dated(course("number").log.query("row > 0 or time < 10"))
     stale, fresh = pairs(log[:1]), pairs(log[-20:])
     assert pairs(askfill.fit(log).ask(1, candidates=fresh + stale)) == stale
-    with pytest.raises(askfill.InputError, match="measured already"):
+    with pytest.raises(askfill.InputError, match="all are measured"):
         askfill.fit(log, drift="none").ask(1, candidates=fresh + stale)
 
 

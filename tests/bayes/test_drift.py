@@ -111,12 +111,12 @@ def test_on_a_calendar_a_row_that_has_been_away_is_less_certain():
 
 
 @pytest.mark.parametrize("kind", ["binary", "number"])
-def test_times_cost_nothing_where_nothing_drifts(kind):
+def test_times_cost_little_where_nothing_drifts(kind):
     planted = course(kind, walk=0)
     wanted = planted.chances if kind == "binary" else planted.scores[-1]
     timed, plain = (askfill.fit(planted.log, drift=drift) for drift in ("auto", "none"))
     errors = [distance(estimates(model, CELLS), wanted) for model in (timed, plain)]
-    assert errors[0] < 1.05 * errors[1]
+    assert errors[0] < 1.12 * errors[1]
 
 
 @pytest.mark.parametrize("link", ["logistic", None])
@@ -177,3 +177,11 @@ def test_one_cell_that_is_measured_over_time_is_followed():
     values = np.repeat([10.0, 20.0], 40) + np.random.default_rng(0).normal(0, 0.5, 80)
     log = pd.DataFrame({"row": "a", "col": "x", "value": values, "time": np.arange(80)})
     assert estimates(askfill.fit(log), [("a", "x")])[0] == pytest.approx(20, abs=2)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_class_of_faint_drift_still_follows_a_student_who_is_told(seed):
+    model = askfill.fit(course("binary", 30, 20, 30, walk=0.1, seed=seed).log)
+    model.tell([("new", k, int(k >= 10), k) for k in range(20)], refit=False)
+    now, early = (estimates(model, [("new", k, time) for k in range(30)]) for time in (20, 2))
+    assert np.median(now) > np.median(early) + 0.02

@@ -104,3 +104,23 @@ def test_zero_has_no_logarithm():
     with pytest.raises(askfill.InputError, match="0 has no logarithm"):
         askfill.fit(table.assign(value=0.0), transform="log")
     assert len(model.data) == 48
+
+
+def test_a_code_for_gaps_spares_a_bound_with_its_number():
+    data = askfill.read([("a", "x", ">100"), ("a", "y", "100"), ("b", "x", "1")], missing=100)
+    assert data.values.tolist() == [100, 1]
+
+
+def test_means_stay_unsure_about_cells_with_bounds():
+    covered = []
+    for seed in range(4):
+        truth = low_rank(30, 12, seed=seed)
+        means = askfill.fit(with_bounds(hide(truth, 0.15), -1.2, 0.8)).means()
+        covered.append(coverage(means, truth.mean(axis=1)))
+    assert np.mean(covered) > 0.8
+
+
+def test_replicates_of_logarithms_have_their_geometric_mean():
+    lines = [("a", "x", 1), ("a", "x", 100), ("a", "y", 3), ("b", "x", 8), ("b", "y", 2)]
+    filled = askfill.fit(lines, transform="log").fill()
+    assert filled.loc["a"].tolist() == pytest.approx([10, 3])

@@ -13,7 +13,7 @@ from askfill.api.table import Table
 from askfill.bayes.fitting import BayesOptions
 from askfill.bayes.intervals import Moments
 from askfill.bayes.learning import add_columns, admits, learn
-from askfill.bayes.logarithm import check_positive
+from askfill.bayes.logarithm import check_positive, logarithms
 from askfill.bayes.posterior import Posterior
 from askfill.completers.bayes import BayesCompletion
 from askfill.completers.completion import Completer, Completion
@@ -90,19 +90,27 @@ class Learner:
             self.learn(told if len(order) == 1 else told.take(order[start : start + AT_ONCE]))
 
     def as_measured(self) -> Table:
-        """The settled table, on the estimates' terms: wrong is 0, and no bound is left."""
-        table = self.ledger.settled()
-        data, posterior = table.data, self.posterior
+        """The settled table, on the estimates' terms.
+
+        Wrong is 0, a bound is the value to expect beyond it, and replicates of a table that is
+        fitted in logarithms have their geometric mean.
+        """
+        table, posterior = self.ledger.settled(), self.posterior
+        data, means = table.data, table.measured.means
         if self._reads_signs():
-            return replace(
-                table, measured=replace(table.measured, means=(table.measured.means + 1) / 2)
-            )
-        if posterior is None or data.beyond is None:
+            return replace(table, measured=replace(table.measured, means=(means + 1) / 2))
+        if posterior is None:
             return table
-        bounds, values = data.take(data.beyond != 0), data.values.copy()
-        with Workers(self.recipe.threads) as workers:
-            values[data.beyond != 0] = posterior.beyond_bounds(bounds, workers)
-        return Table.from_data(replace(data, values=values, beyond=None), table.sides)
+        if data.beyond is not None:
+            bounds, values = data.take(data.beyond != 0), data.values.copy()
+            with Workers(self.recipe.threads) as workers:
+                values[data.beyond != 0] = posterior.beyond_bounds(bounds, workers)
+            table = Table.from_data(replace(data, values=values, beyond=None), table.sides)
+        if posterior.scaling.logarithmic and (measured := table.measured).has_replicates:
+            logs = Table.from_data(logarithms(table.data), table.sides).measured.means
+            means = np.where(measured.scatter > 0, np.exp(logs), measured.means)
+            table = replace(table, measured=replace(measured, means=means))
+        return table
 
     def _reads_signs(self) -> bool:
         """Whether the values are -1 and +1, while the estimates are chances."""

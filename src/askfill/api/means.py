@@ -60,11 +60,17 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
         posterior.scaling = replace(posterior.scaling, logarithmic=False)
         logs = Table.from_data(logarithms(table.data), table.sides)
         table = replace(table, data=logs.data, measured=logs.measured)
+    if (given := learner.ledger.settled().data).beyond is not None:
+        # A cell with only a bound is still unsure, so it counts as a gap.
+        exact = table.data.take(given.beyond == 0)
+        table = replace(table, measured=Table.from_data(exact, table.sides).measured)
     with Workers(learner.recipe.threads) as workers:
         rows, cols, data = *map(np.sort, named), table.data
         if posterior is not None:
             late = np.zeros(table.shape[0], bool)
             late[rows] = _latecomers(table, posterior)[rows]
+            if given.beyond is not None:
+                late[given.rows[given.beyond != 0]] = False
             lines = _answers(table, posterior, late[data.rows])
             answers = data.rows[lines], data.cols[lines], data.values[lines]
             posterior = with_newcomers_solved(posterior, *answers)

@@ -143,7 +143,8 @@ def _uninformed(measured: Measured, options: BayesOptions) -> Posterior:
     rows, cols = Beliefs.uninformed(), Beliefs.uninformed()
     levels = Levels(np.arange(2.0), np.zeros(1), True) if options.kind == "binary" else None
     motion = Motion(Rates(), rows.covariances[0].copy())
-    scaling = replace(Scaling.common(0.0, 1.0), logarithmic=options.transform == "log")
+    # Any centre would do for numbers, and this one is a fair chance too.
+    scaling = replace(Scaling.common(0.5, 1.0), logarithmic=options.transform == "log")
     return Posterior(rows, cols, scaling, levels, Replication(), measured, motion)
 
 

@@ -27,7 +27,7 @@ def check_positive(data: Observations) -> None:
 
 def logarithms(data: Observations) -> Observations:
     check_positive(data)
-    return replace(data, values=np.log(data.values))
+    return replace(data, values=np.log(data.values), source=f"the logarithms of {data.source}")
 
 
 def suggest_logarithms(data: Observations) -> None:

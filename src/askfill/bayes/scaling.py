@@ -143,6 +143,8 @@ def _without_outliers(data: Observations, columns: Columns | None, centre: float
     else:
         distances = np.abs(data.values - columns.centres[data.cols]) / columns.spreads[data.cols]
     outliers = find_outliers(data.rows, data.cols, distances, sample_of(distances))
+    if data.beyond is not None:
+        outliers = outliers[data.beyond[outliers] == 0]
     if not len(outliers):
         return data
     log.warning(

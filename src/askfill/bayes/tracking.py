@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 # Cells get effects of their own if this share of the answers repeat one.
 _REPEATED = 0.005
 # Drift is kept if it raises the log likelihood by this much, and by this much more an answer.
-_EVIDENCE, _EVIDENCE_EACH = 0.5, 2e-4
+# A small class's answers cannot show whether it learns, so it gets the benefit of the doubt.
+_EVIDENCE, _BINARY_EVIDENCE, _EVIDENCE_EACH = 0.5, -3.5, 3e-4
 _FAR_ROUNDS = 10
 
 
@@ -44,9 +45,10 @@ def track(
     effects = Effects(True, repeats, groups, group_count)
     history = _history(posterior, row_prior, data, rng, workers)
     tuner = Tuner(posterior, history, effects, sample_size, rng, workers)
-    evidence, count = tuner.evidence() if len(tuner.gaps) else 0.0, len(tuner.sample.lines)
+    evidence, count = tuner.evidence() if len(tuner.gaps) else -np.inf, len(tuner.sample.lines)
     log.debug("drift raises the log likelihood of %d answers by %.1f", count, evidence)
-    if evidence < _EVIDENCE + _EVIDENCE_EACH * count:
+    binary = posterior.levels is not None and posterior.levels.binary
+    if evidence < (_BINARY_EVIDENCE if binary else _EVIDENCE) + _EVIDENCE_EACH * count:
         return
 
     everything = partial(history.batch, np.arange(len(data)), (posterior.rows, cols), effects)

@@ -31,7 +31,10 @@ def write_filled_workbook(
     if wide or fits(data.shape[0], data.shape[1] + 1):
         estimated = np.ones(data.shape, bool)
         estimated[data.rows, data.cols] = False
+        if data.beyond is not None:  # what is shown for a bound is an estimate too
+            bounds = data.take(data.beyond != 0)
+            estimated[bounds.rows, bounds.cols] = True
         pages.insert(0 if wide else 1, Page("Filled", [model.fill()], True, estimated))
     with whole_file(path) as file:
         write_workbook(file, pages)
-    log.info('Wrote %s. Shaded cells are estimates, which the sheet "Estimates" lists.', path)
+    log.info('Wrote %s. Shaded cells are estimates; the sheet "Estimates" lists the gaps.', path)

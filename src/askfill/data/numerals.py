@@ -39,9 +39,9 @@ def is_fraction(text: str) -> bool:
     return is_number(text) and re.search(r"[.,]0*[1-9]", text) is not None
 
 
-def is_gap(text: str) -> bool:
-    """Whether the text is one of the usual spellings of a gap."""
-    return _plain(text) in GAPS
+def is_gap(text: str, others: Collection[str] = ()) -> bool:
+    """Whether the text is one of the usual spellings of a gap, or of some others."""
+    return (text := _plain(text)) in GAPS or text in map(_plain, others)
 
 
 def is_verdict(text: str) -> bool:
@@ -52,22 +52,20 @@ def is_verdict(text: str) -> bool:
 def is_value(text: str) -> bool:
     """Whether the text is a number, a bound, a gap, true or false: what a header seldom is."""
     return (
-        is_gap(text)
-        or is_number(split_bounds([text], ())[1][0])
-        or _plain(text) in ("true", "false")
+        is_gap(text) or is_number(split_bounds([text])[1][0]) or _plain(text) in ("true", "false")
     )
 
 
-def split_bounds(texts: Sequence[str], gaps: Collection[str]) -> tuple[Doubles, list[str]]:
+def split_bounds(texts: Sequence[str]) -> tuple[Doubles, list[str]]:
     """1 for each text like `>10`, -1 for each like `<0.01` and else 0, and the texts without signs.
 
-    >>> signs, texts = split_bounds(["> 10", "3", "<=0,5", "<NA>"], ())
+    >>> signs, texts = split_bounds(["> 10", "3", "<=0,5", "<NA>"])
     >>> signs.tolist(), texts
     ([1.0, 0.0, -1.0, 0.0], ['10', '3', '0,5', '<NA>'])
     """
     signs, rest = np.zeros(len(texts)), list(texts)
     for k, text in enumerate(texts):
-        if (bound := _BOUND.match(text)) and text.strip() not in gaps and is_number(bound[2]):
+        if (bound := _BOUND.match(text)) and is_number(bound[2]):
             signs[k], rest[k] = -1 if bound[1] else 1, bound[2]
     return signs, rest
 
@@ -78,15 +76,11 @@ def numeric_codes(gaps: Collection[str]) -> list[float]:
     return finite + [float(gap) for gap in gaps if _INFINITE.fullmatch(gap)]
 
 
-def parse_numbers(
-    texts: Sequence[str], gaps: Collection[str] = (), *, expect_comma: bool = False
-) -> Doubles:
+def parse_numbers(texts: Sequence[str], *, expect_comma: bool = False) -> Doubles:
     """Read texts that share one decimal mark. A gap is NaN, right is 1, and wrong is 0.
 
     Parameters
     ----------
-    gaps
-        Spellings of a gap besides the usual ones.
     expect_comma
         Whether to take the comma as decimal when nothing shows if `1,234` is above 1000.
 
@@ -95,22 +89,21 @@ def parse_numbers(
     >>> parse_numbers(["1.234,5", "0,5", "n/a", "7,5%"]).tolist()
     [1234.5, 0.5, nan, 0.075]
     """
-    blank = GAPS | {_plain(gap) for gap in gaps}
     plain = [_plain(text) for text in texts]
-    numerals = {k: t for k, t in enumerate(plain) if t not in blank and t not in _VERDICTS}
+    numerals = {k: t for k, t in enumerate(plain) if t not in GAPS and t not in _VERDICTS}
     to_python = _FROM_COMMA if _has_decimal_comma(numerals, expect_comma) else _FROM_POINT
-    numbers = [math.nan if text in blank else _VERDICTS.get(text, 0) for text in plain]
+    numbers = [math.nan if text in GAPS else _VERDICTS.get(text, 0) for text in plain]
     for position, text in numerals.items():
         numbers[position] = float(text.translate(to_python))
-    _check_letters(plain, blank)
+    _check_letters(plain)
     return np.array(numbers, np.float64)
 
 
-def _check_letters(texts: Sequence[str], blank: Collection[str]) -> None:
+def _check_letters(texts: Sequence[str]) -> None:
     """Single letters could be grades or bases, unless they all belong to one pair."""
     letters = set()
     for position, text in enumerate(texts):
-        if len(text) == 1 and text in _VERDICTS and text not in blank:
+        if len(text) == 1 and text in _VERDICTS:
             letters.add(text)
             if not any(letters <= set(pair) for pair in _LETTER_PAIRS):
                 raise CellError(position, "is not a number", could_be_gap=True)

@@ -20,7 +20,14 @@ from askfill.data.columns import (
     factorized,
     spread,
 )
-from askfill.data.numerals import GAPS, is_verdict, numeric_codes, parse_numbers, split_bounds
+from askfill.data.numerals import (
+    GAPS,
+    is_gap,
+    is_verdict,
+    numeric_codes,
+    parse_numbers,
+    split_bounds,
+)
 
 Gaps: TypeAlias = Sequence[str]
 """The caller's own codes for a gap, such as `99` or `n.d.`."""
@@ -147,8 +154,10 @@ def _parsed(
 ) -> tuple[Doubles, Flags, Doubles]:
     """The numbers of some distinct cells, which are percentages, and which are bounds."""
     texts = ["" if isinstance(entry, _NUMBERS) else str(entry) for entry in entries]
-    signs, texts = split_bounds(texts, gaps)
-    numbers = parse_numbers(texts, gaps, expect_comma=expect_comma)
+    signs, texts = split_bounds(
+        ["" if is_gap(text, gaps) else text for text in texts] if gaps else texts
+    )
+    numbers = parse_numbers(texts, expect_comma=expect_comma)
     typed = [k for k, entry in enumerate(entries) if isinstance(entry, _NUMBERS)]
     numbers[typed] = [float(entries[k]) for k in typed]
     numbers[signs == 0] = _without(numeric_codes(gaps), numbers[signs == 0])
