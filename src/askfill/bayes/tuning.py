@@ -145,8 +145,8 @@ def _searches(
     else:
         moving |= {"row_gain": 0.0}
     if effects.of_cells:
-        still |= {"cell": max(static.cell, 0.05), "noise": max(static.noise, 0.01)}
-        moving |= {"cell_walk": 0.1 / steps, "cell_gain": 0.0, "noise": 0.6 * still["noise"]}
+        still |= {"cell": max(static.cell, 0.01), "noise": max(static.noise, 0.01)}
+        moving |= {"cell_walk": 0.003 / steps, "cell_gain": 0.0, "noise": 0.6 * still["noise"]}
     if posterior.levels is not None and posterior.levels.binary:
         moving |= {"guess": 0.01, "slip": 0.02}
     scale = 0.1 * float(np.sqrt(noise + sample.doubt.mean()))
