@@ -18,6 +18,7 @@ from benchmarks.asking import campaigns, leftover
 from benchmarks.completers import completers, grals_speed
 from benchmarks.completion import accuracy, intervals, speed
 from benchmarks.footprint import commands, large
+from benchmarks.goals import adaptive, averages, hits, one_pick, questions
 from benchmarks.graph_sampling import gershgorin, graph_samplers, large_graphs
 from benchmarks.imputer import imputer
 from benchmarks.lowems import lowems_simulation, lowems_speed
@@ -31,6 +32,7 @@ PARTS = {
         *(gershgorin, large_graphs, graph_samplers),
         *(next_answers, last_answers, drift_simulation, timestamps, telling, newcomers, growing),
         *(lowems_simulation, lowems_speed),
+        *(averages, hits, questions, adaptive, one_pick),
         *(side_accuracy, side_speed, useless_sides, withheld_columns, completers, grals_speed),
     )
 }
