@@ -9,6 +9,8 @@ Effort = Literal["quick", "normal", "best"]
 # With the bias and the target, these fill whole vectors; ranks between them cost the same.
 _RANKS = (6, 14, 30, 62, 126)
 MOST_RANK = 254
+# Beyond this, a longer burn-in and more features cost a log of answers seconds and gain little.
+_LARGE_LOG = 100_000
 
 
 class _Allowance(NamedTuple):
@@ -23,14 +25,15 @@ class _Allowance(NamedTuple):
 
 _ALLOWANCES: dict[Effort, _Allowance] = {
     "quick": _Allowance(14, 14, 16, 3, 3, 40, 15_000),
-    "normal": _Allowance(30, 62, 64, 36, 24, 120, 30_000),
+    "normal": _Allowance(30, 62, 64, 36, 24, 120, 20_000),
     "best": _Allowance(62, 126, 128, 200, 100, 800, 300_000),
 }
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`draws` sweeps are averaged, after `burn_in` or more that are discarded.
+    """`draws` sweeps are averaged, after `burn_in` that are discarded, and `patience` more stretches
+    of them at most.
 
     The first of `ranks` is tried, and the next whenever burn-in finds every factor in use. The
     rates of drift are tuned on about `tuned_on` answers.
@@ -39,6 +42,7 @@ class Plan:
     ranks: tuple[int, ...]
     features: int
     burn_in: int
+    patience: int
     draws: int
     tuned_on: int
 
@@ -77,7 +81,9 @@ class Plan:
             ]
         if draws is None:
             # Where right/wrong answers have times, following the rows gains more than draws do.
-            share = 0.6 if binary and timed else 1
+            share = 0.55 if binary and timed else 1
             wanted = round(share * allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
             draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
-        return cls(tuple(ranks), allowed.features, max(draws // 4, 3), draws, allowed.tuned_on)
+        hurried = binary and timed and cells > _LARGE_LOG
+        features, patience = (allowed.features // 2, 3) if hurried else (allowed.features, 20)
+        return cls(tuple(ranks), features, max(draws // 4, 3), patience, draws, allowed.tuned_on)

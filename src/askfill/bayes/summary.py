@@ -14,17 +14,15 @@ from askfill.core.threads import Workers
 
 # Covariances triple the cost of a row's solve, and this many settle them.
 _COVARIANCE_SWEEPS = 16
-# Burn-in goes on while the noise variance falls by this share from one stretch to the next...
+# Burn-in goes on while the noise variance falls by this share from one stretch to the next.
 _STILL_FALLING = 0.03
-# ...for at most this many more stretches, of three sweeps or longer.
-_MOST_STRETCHES = 20
 
 
 def burn_in(chain: Chain, plan: Plan, report: Callable[[float], None]) -> None:
     """Sweep until the noise level stops falling: tables with little noise take far longer."""
     stretch = plan.burn_in // 3
     levels: list[float] = []
-    while chain.sweeps < plan.burn_in + max(stretch, 3) * _MOST_STRETCHES:
+    while chain.sweeps < plan.burn_in + max(stretch, 3) * plan.patience:
         chain.sweep(warming_up=chain.sweeps < plan.burn_in // 2)
         levels.append(chain.unexplained)
         report(chain.sweeps / (max(chain.sweeps, plan.burn_in) + plan.draws))

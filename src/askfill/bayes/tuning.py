@@ -20,7 +20,7 @@ _DISTANT = 0.15
 _MOST_WALKED_OFF = 0.3
 _LEAST_ROWS, _STEPS, _MOST_STEPS = 30, 3, 12
 # Calibration hangs on these few, which a sample leaves too loose.
-_POLISHED, _POLISHED_SAMPLES = ("shift", "noise", "horizon"), 8
+_POLISHED, _POLISHED_SAMPLES = ("shift", "noise", "horizon"), 5
 
 
 class Tuner:
@@ -61,7 +61,7 @@ class Tuner:
         )
         steps = min(_STEPS * max(self._size // len(self._lines), 1), _MOST_STEPS)
         return self._climb(self._search, self.sample, steps) - self._climb(
-            plain, self.sample, steps
+            plain, self.sample, steps - 1
         )
 
     def step(self) -> None:
