@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from askfill.bayes.beliefs import as_product, regressors
+from askfill.bayes.filter import Outcome
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Floats, Positions
 from askfill.core.threads import Workers
@@ -20,36 +21,57 @@ class Grid:
         self._posterior, self._cols = posterior, np.arange(col_count, dtype=np.int32)
         self._slots = posterior.cols.slots_of(self._cols)
         self._means = posterior.cols.means[self._slots]
-        right = as_product(self._means[:0], self._means)[1].T
-        self._right = right if posterior.levels else right.astype(float)
+        self._right = as_product(self._means[:0], self._means)[1].T.copy()
         self._classes, self._examples = posterior.effects.classes(col_count)
         self._upper = np.triu_indices(self._means.shape[1] - 1)
 
     def estimates(self, rows: Positions) -> Floats:
         """A new array with a line for each row."""
-        posterior, cols, count = self._posterior, self._cols, len(self._examples)
+        posterior, cols = self._posterior, self._cols
         if len(rows) < _FEW_ROWS:
             return self._exact(*_pairs(rows, cols)).reshape(len(rows), len(cols))
-        entries = posterior.entries(*_pairs(rows, self._examples), cells=False)
-        with Workers(1) as alone:
-            out = posterior.expect(entries, alone)
-        means, covariances = posterior.present(rows)
-        scores = as_product(means, means[:0])[0] @ self._right
-        if posterior.drifts or posterior.effects.groups:
-            scores += self._by_column(out.effect)
+        out, (means, covariances) = self._effects(rows), posterior.present(rows)
         if posterior.levels is None:
+            scores = self._latent(means.astype(float), out)
             least, most = posterior.plausible
             i, j = np.nonzero((scores < least) | (scores > most))
             posterior.scaling.restore(scores, cols)
             scores[i, j] = self._exact(rows[i], cols[j])  # these are drawn back
-            return np.asarray(scores)
+            return scores
         (k, m), w, rates = self._upper, regressors(means), posterior.motion.rates
-        noise = posterior.rows.noise[entries.rows[::count]] * (rates.noise + rates.cell)
+        noise = posterior.rows.noise[posterior.rows.slots_of(rows)] * (rates.noise + rates.cell)
         squares = np.column_stack([covariances[:, k, m], w[:, k] * w[:, m], noise])
         variances = squares.astype(np.float32) @ self._squares
-        if posterior.drifts or posterior.effects.groups:
+        if out is not None:
             variances += self._by_column(out.effect_variance)
-        return posterior.levels.expected(scores, variances)
+        return posterior.levels.expected(self._latent(means, out), variances)
+
+    def scores(self, rows: Positions) -> Floats:
+        """Like `estimates`, but only their order within a row counts, and no limit makes ties."""
+        posterior = self._posterior
+        if posterior.levels is not None:
+            return self.estimates(rows)
+        scores = self._latent(
+            posterior.rows.means[posterior.rows.slots_of(rows)], self._effects(rows)
+        )
+        shifts, scales = posterior.scaling.at(self._cols)
+        return scores if len(shifts) == 1 else np.asarray(scores * scales + shifts)
+
+    def _effects(self, rows: Positions) -> Outcome | None:
+        """Each row's effects in each class of columns, if it has any."""
+        posterior = self._posterior
+        if not (posterior.drifts or posterior.effects.groups):
+            return None
+        with Workers(1) as alone:
+            return posterior.expect(
+                posterior.entries(*_pairs(rows, self._examples), cells=False), alone
+            )
+
+    def _latent(self, means: Floats, out: Outcome | None) -> Floats:
+        scores: Floats = as_product(means, means[:0])[0] @ self._right
+        if out is not None:
+            scores += self._by_column(out.effect)
+        return scores
 
     @cached_property
     def _squares(self) -> Floats:

@@ -32,8 +32,7 @@ _ALLOWANCES: dict[Effort, _Allowance] = {
 
 @dataclass(frozen=True)
 class Plan:
-    """`draws` sweeps are averaged, after `burn_in` that are discarded, and `patience` more stretches
-    of them at most.
+    """`draws` sweeps are averaged, after `burn_in` and at most `patience` more stretches.
 
     The first of `ranks` is tried, and the next whenever burn-in finds every factor in use. The
     rates of drift are tuned on about `tuned_on` answers.
@@ -81,7 +80,7 @@ class Plan:
             ]
         if draws is None:
             # Where right/wrong answers have times, following the rows gains more than draws do.
-            share = 0.55 if binary and timed else 1
+            share = 0.45 if binary and timed else 1
             wanted = round(share * allowed.draws_at_a_million * (1e6 / cells) ** 0.4)
             draws = min(max(wanted, allowed.least_draws), allowed.most_draws)
         hurried = binary and timed and cells > _LARGE_LOG

@@ -35,7 +35,7 @@ class BayesCompletion:
         return estimates
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
-        return Grid(self.posterior, col_count).estimates
+        return Grid(self.posterior, col_count).scores
 
 
 def complete_bayes(problem: Problem, options: BayesOptions) -> BayesCompletion:
