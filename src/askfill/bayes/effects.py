@@ -16,6 +16,11 @@ ROW_LAW, CELL_LAW, NEW_GROUP_LAW, FIRST_GROUP_LAW = range(4)
 NO_USES = Uses(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))
 
 
+def strength_keys(rows: Positions, groups: Positions | Ints) -> Ints:
+    """The keys of these rows' strengths in these groups. Odd keys are the cells'."""
+    return (rows.astype(np.int64) << 32) + 2 * groups + 2
+
+
 @dataclass(eq=False)
 class Effects:
     """The effects that a model has. State 0 is the prior's, for any that no answer has touched.
@@ -60,7 +65,7 @@ class Effects:
             lines, places = spans(firsts, firsts + counts)
             at = places + (starts[:-1] - firsts + self.of_rows)[lines]
             groups = self.groups.partners[places]
-            keys[at] += 2 * groups + 2
+            keys[at] = strength_keys(rows[lines], groups)
             laws[at] = np.where(groups < self.known_groups, FIRST_GROUP_LAW + groups, NEW_GROUP_LAW)
             weights[at] = 1 / counts[lines]
         return Uses(starts, keys, laws, weights)

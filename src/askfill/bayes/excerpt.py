@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from askfill.bayes.beliefs import regressors
+from askfill.bayes.effects import strength_keys
 from askfill.bayes.filter import FORM_VARIANCE, LEVEL_VARIANCE, LOAD
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
@@ -161,11 +162,6 @@ class Excerpt:
         if count:
             self.strengths[block] = variances[:, :, -1]
         self._forms[block] = variances[:, 0, 0]
-
-
-def strength_keys(rows: Positions, groups: Ints) -> Ints:
-    """The keys that `Effects` has for these rows' strengths in these groups."""
-    return (rows.astype(np.int64) << 32) + 2 * groups + 2
 
 
 def groups_of(groups: Groups, cols: Positions) -> Groups:

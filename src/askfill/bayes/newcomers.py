@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from askfill.bayes.beliefs import regressors
-from askfill.bayes.excerpt import groups_of, strength_keys
+from askfill.bayes.effects import strength_keys
+from askfill.bayes.excerpt import groups_of
 from askfill.bayes.filter import LEVEL, LEVEL_VARIANCE
 from askfill.bayes.matching import LEAST_LEFT, sites
 from askfill.bayes.posterior import Posterior

@@ -3,15 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from askfill.bayes.fitting import BayesOptions, fit_bayes
 from askfill.bayes.grid import Grid
 from askfill.bayes.posterior import Posterior
-from askfill.completers.completion import Completer, Problem
+from askfill.completers.completion import Completer, Problem, grid_of
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Shape
-from askfill.core.threads import Workers, blocks
+from askfill.core.threads import Workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,15 +22,7 @@ class BayesCompletion:
         return self.posterior.predict(rows, cols, level, workers)._asdict()
 
     def grid(self, shape: Shape, workers: Workers) -> Floats:
-        estimates, lines = np.empty(shape), Grid(self.posterior, shape[1])
-        rows = np.arange(shape[0], dtype=np.int32)
-
-        def fill_share(start: int, stop: int) -> None:
-            for block in blocks(start, stop, shape[1]):
-                estimates[block] = lines.estimates(rows[block])
-
-        workers.each(fill_share, shape[0], 32 * shape[1])
-        return estimates
+        return grid_of(Grid(self.posterior, shape[1]).estimates, shape, shape[1], workers)
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
         return Grid(self.posterior, col_count).scores

@@ -8,7 +8,7 @@ import numpy as np
 
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured, Shape
-from askfill.core.threads import Workers
+from askfill.core.threads import Workers, blocks
 from askfill.data.observations import Observations
 from askfill.data.side_information import SideInformation
 from askfill.graphs.product import GraphPair
@@ -43,6 +43,22 @@ class Completion(Protocol):
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
         """A function from rows to new lines of scores, which order cells as their estimates do."""
+
+
+def grid_of(
+    lines: Callable[[Positions], Floats], shape: Shape, width: int, workers: Workers
+) -> Floats:
+    """A new array of every row's line of estimates, which takes `width` numbers to work out."""
+    grid, rows = np.empty(shape), np.arange(shape[0], dtype=np.int32)
+    # The same blocks for any number of threads, since a product's rounding depends on its size.
+    shares = list(blocks(0, shape[0], width))
+
+    def fill(block: slice) -> None:
+        grid[block] = lines(rows[block])
+
+    if shares:
+        workers.map(fill, shares)
+    return grid
 
 
 class Completer(NamedTuple):

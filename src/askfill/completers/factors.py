@@ -9,10 +9,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
+from askfill.completers.completion import grid_of
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Measured, Shape
 from askfill.core.kernels import summing_kernel
-from askfill.core.threads import Workers, blocks
+from askfill.core.threads import Workers
 
 Link = Literal["logistic", "probit"]
 
@@ -121,16 +122,8 @@ class FactorCompletion:
         return {"estimate": self._estimates(cell_scores(self.left, self.right, rows, cols))}
 
     def grid(self, shape: Shape, workers: Workers) -> Floats:
-        grid, scores = np.empty(shape), self.scorer(shape[1])
-        shares = list(blocks(0, *shape))
-
-        def fill_shares(start: int, stop: int) -> None:
-            for block in shares[start:stop]:
-                rows = np.arange(block.start, block.stop, dtype=np.int32)
-                grid[block] = self._estimates(scores(rows))
-
-        workers.each(fill_shares, len(shares), grid.size * self.left.shape[1] // (len(shares) or 1))
-        return grid
+        scores = self.scorer(shape[1])
+        return grid_of(lambda rows: self._estimates(scores(rows)), shape, shape[1], workers)
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
         right = self.right.take(np.arange(col_count), axis=0, mode="clip")

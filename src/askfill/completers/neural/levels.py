@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from askfill.completers.completion import grid_of
 from askfill.core.arrays import Doubles, Floats, Ints, Positions
 from askfill.core.cells import Shape
 from askfill.core.threads import Workers, blocks
@@ -53,18 +54,7 @@ class LevelCompletion:
         return {"estimate": estimates}
 
     def grid(self, shape: Shape, workers: Workers) -> Floats:
-        grid, score = np.empty(shape), self.scorer(shape[1])
-        # The same blocks for any number of threads, since a product's rounding depends on its size.
-        shares = list(blocks(0, shape[0], shape[1] * len(self.values)))
-
-        def fill_shares(start: int, stop: int) -> None:
-            for block in shares[start:stop]:
-                grid[block] = score(np.arange(block.start, block.stop, dtype=np.int32))
-
-        workers.each(
-            fill_shares, len(shares), grid.size * self.left[:, 0].size // (len(shares) or 1)
-        )
-        return grid
+        return grid_of(self.scorer(shape[1]), shape, shape[1] * len(self.values), workers)
 
     def scorer(self, col_count: int) -> Callable[[Positions], Floats]:
         right = self.right.take(np.arange(col_count), axis=0, mode="clip").T.astype(float)
