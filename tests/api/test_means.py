@@ -145,6 +145,15 @@ def test_a_rows_mastery_does_not_depend_on_the_other_rows_asked_about():
     np.testing.assert_allclose(one["estimate"], many["estimate"][:4], atol=1e-5)
 
 
+@pytest.mark.parametrize("method", ["bayes", "svt"])
+def test_a_large_populations_mastery_is_near_the_mean_of_every_rows(method):
+    log = course("number", students=900, steps=8, questions=120, walk=0, skills=2).log
+    options = {"effort": "quick"} if method == "bayes" else {}
+    means = askfill.fit(log.drop(columns="time"), method, **options).means("row_group")
+    groups = means.groupby("group")
+    np.testing.assert_allclose(groups["population"].first(), groups["estimate"].mean(), atol=0.01)
+
+
 def test_ratings_have_intervals_within_their_scale():
     ratings = np.digitize(TRUTH, [43, 48, 52, 57]) + 1.0
     means = askfill.fit(long(hide(ratings, 0.8))).means().sort_values("row")

@@ -3,40 +3,40 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
 
 from askfill.api.learner import Learner
 from askfill.api.table import Table
 from askfill.bayes.posterior import Posterior
-from askfill.bayes.uses.averages import ROWS, Sums, Terms, errors_of
-from askfill.bayes.uses.excerpt import Excerpt, groups_of
-from askfill.bayes.uses.grid import Grid
-from askfill.bayes.uses.learning import admits
+from askfill.bayes.uses.averages import ROWS
+from askfill.bayes.uses.bounds import Bounding, answers_among, places_among
+from askfill.bayes.uses.excerpt import groups_of
+from askfill.bayes.uses.gap_sums import gap_sums, has_closed_form
+from askfill.bayes.uses.grid import Grid, fresh_estimates
 from askfill.bayes.uses.newcomers import are_newcomers, with_newcomers_solved
-from askfill.bayes.uses.residuals import mean_misses, residuals_of, widening
-from askfill.bayes.values.levels import density
 from askfill.bayes.values.logarithm import logarithms
-from askfill.completers.completion import row_blocks
+from askfill.completers.completion import overwrite, row_blocks
 from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
-from askfill.core.cells import Cells, keys_of
+from askfill.core.cells import Cells
 from askfill.core.checks import check_choice, check_share
 from askfill.core.errors import InputError
-from askfill.core.sparse import Groups, group, sums_by
+from askfill.core.sparse import Groups, counts_of, group, spans, sums_by
 from askfill.core.threads import ALONE, Workers, blocks
-from askfill.samplers.pools import Gaps, in_rows
+from askfill.samplers.pools import Gaps
 from askfill.samplers.terms import group_terms, line_terms, members_of
 
 # Every estimate is worked out, and so many take minutes.
 _MOST_CELLS = 10_000_000_000
-# An interval's width is worked out from a sample of cells: so many in all, or so many for each.
+# Without a closed form, an interval comes from a sample of cells: so many in all, or for each.
 _TERMS, _LEAST_TERMS = 400_000, 16
-# The population's mastery comes from no more rows than make this many cells, or than this many.
-_POPULATION_CELLS, _LEAST_POPULATION = 10_000_000, 200
+# Likewise for the population's mastery of the groups.
+_POPULATION_CELLS, _LEAST_POPULATION = 40_000, 250
 _BLOCKS_AT_ONCE = 64
+_FIGURES = ("estimate", "lower", "upper")
 
 
 def check_averages(by: str, level: float) -> None:
@@ -65,24 +65,24 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
         # A cell with only a bound is still unsure, so it counts as a gap.
         exact = table.data.take(given.beyond == 0)
         table = replace(table, measured=Table.from_data(exact, table.sides).measured)
+    side, ascending = int(by == "col"), (np.sort(named[0]), np.sort(named[1]))
     with Workers(learner.recipe.threads) as workers:
-        rows, cols, data = *map(np.sort, named), table.data
-        if posterior is not None:
-            late = np.zeros(table.shape[0], bool)
-            late[rows] = _latecomers(table, posterior)[rows]
+        if posterior is not None and (late := _latecomers(table, posterior, named[0])).any():
             if given.beyond is not None:
                 late[given.rows[given.beyond != 0]] = False
-            lines = _answers(table, posterior, late[data.rows])
+            data = table.data
+            lines = answers_among(data, table.measured, posterior, late[data.rows])
             answers = data.rows[lines], data.cols[lines], data.values[lines]
             posterior = with_newcomers_solved(posterior, *answers)
-        averaging = _Averaging(learner, posterior, table, rows, cols, level, workers)
-        side = int(by == "col")
-        frame = averaging.by_row_and_group() if by == "row_group" else averaging.by_line(side)
+        averaging = _Averaging(learner, posterior, table, *ascending, level, workers)
+        found = averaging.by_row_and_group() if by == "row_group" else averaging.by_line(side)
     if geometric:
-        figures = frame.columns.intersection(["estimate", "lower", "upper", "population"])
-        frame[figures] = np.exp(frame[figures])
-    lines = np.arange(len(frame)).reshape(len(named[side]), -1)
-    return frame.take(lines[named[side].argsort().argsort()].ravel()).reset_index(drop=True)
+        found |= {name: np.exp(found[name]) for name in found.keys() & {*_FIGURES, "population"}}
+    if (rows, cols)[side] is not None:
+        lines = np.arange(len(found["estimate"])).reshape(len(named[side]), -1)
+        order = lines[ascending[side].searchsorted(named[side])].ravel()
+        found = {name: column.take(order) for name, column in found.items()}
+    return pd.DataFrame(found, copy=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,78 +97,109 @@ class _Averaging:
     level: float
     workers: Workers
 
-    def by_line(self, side: int) -> pd.DataFrame:
+    def by_line(self, side: int) -> dict[str, Any]:
         """The means of what `fill` gives."""
-        measured, (i, j) = self.table.measured, self._measured_places()
-        inside = (i >= 0) & (j >= 0)
-        i, j, values = i[inside], j[inside], measured.means[inside]
-        shape = len(self.rows), len(self.cols)
-        gaps = Gaps(shape, Cells(i, j), np.ones(shape[0], bool))
-        counts, size = np.bincount((i, j)[side], minlength=shape[side]), shape[1 - side]
-        guessed, open_rows = np.zeros(shape[side]), np.flatnonzero(gaps.row_counts)
-
-        def add_up(block: slice, estimates: Doubles) -> Doubles:
-            lines = open_rows[block]
-            taken = in_rows(gaps.taken, lines.astype(np.int32))
-            estimates[np.searchsorted(lines, taken.rows), taken.cols] = 0
-            return np.asarray(estimates.sum(axis=1 - side))
-
-        for block, sums in self._reduced(self.rows[open_rows], self.cols, add_up):
-            guessed[open_rows[block] if side == ROWS else slice(None)] += sums
-        known, left = sums_by((i, j)[side], values, shape[side]), size - counts
-        figures = guessed[None] / np.maximum(left, 1)
+        (cells, values), shape = self._measured, (len(self.rows), len(self.cols))
+        owners, size = (cells.rows, cells.cols)[side], shape[1 - side]
+        counts = counts_of(owners, shape[side])
+        left = size - counts
+        figures = self._gap_totals(side)[None] / np.maximum(left, 1)
         if (posterior := self.posterior) is not None:
-            figures = np.repeat(figures, 3, axis=0)
-            sizes, rng = left.astype(np.int64), np.random.default_rng(self.learner.recipe.seed)
-            pool = gaps if side == ROWS else gaps.transposed()
-            most = max(_TERMS // max(int(np.count_nonzero(left)), 1), 4 * _LEAST_TERMS)
-            for block in blocks(0, shape[side], most):
-                chosen = np.zeros(shape[side], bool)
-                chosen[block] = True
-                terms = line_terms(pool.within(chosen), ROWS, sizes, most, rng)
-                places, cells = terms.lines, (terms.rows, terms.cols)
-                terms = terms._replace(
-                    rows=self.rows[cells[side]],
-                    cols=self.cols[cells[1 - side]],
-                    lines=(self.rows, self.cols)[side][places],
-                )
-                if len(places):
-                    figures[:, places] = self._bounded(posterior, side, terms, figures[0, places])
+            bounded = self._in_closed_form if has_closed_form(posterior) else self._by_sample
+            figures = bounded(self._bounding(posterior), side, figures[0], left)
         name, ids = (("row", self.table.row_ids), ("col", self.table.col_ids))[side]
-        labels = ids.take((self.rows, self.cols)[side])
-        named = _named((known + left * figures) / size)
-        return pd.DataFrame({name: labels, **named, "measured": counts})
+        named = _named((sums_by(owners, values, shape[side]) + left * figures) / size)
+        return {name: ids.take((self.rows, self.cols)[side]), **named, "measured": counts}
 
-    def by_row_and_group(self) -> pd.DataFrame:
+    def by_row_and_group(self) -> dict[str, Any]:
         """The means of the present estimates, with measured cells taken as fresh ones."""
         table, grouping = self.table, self.table.grouping()
-        places = _places(self.cols, table.col_ids.positions(grouping.col_ids)[grouping.cols])
+        places = places_among(self.cols, table.col_ids.positions(grouping.col_ids)[grouping.cols])
         groups = group(places[places >= 0], grouping.groups[places >= 0], len(self.cols))[0]
         members = members_of(groups)
         used = np.flatnonzero(members.sizes)
         if not len(used):
             raise InputError("None of these columns is in a group. Name others.")
-        figures = self._group_means(self.rows, members).ravel()[None]
+        columns = members._replace(partners=self.cols[members.partners])
+        figures = self._group_means(columns).ravel()[None]
         if (posterior := self.posterior) is not None:
-            figures = np.repeat(figures, 3, axis=0)
-            columns = members._replace(partners=self.cols[members.partners])
+            figures, bounding = np.repeat(figures, 3, axis=0), self._bounding(posterior)
             rng = np.random.default_rng(self.learner.recipe.seed)
             most = max(_TERMS // figures.shape[1], _LEAST_TERMS)
             for block in blocks(0, len(self.rows), most * len(used)):
                 terms = group_terms(self.rows[block], columns, most, rng)
                 at = slice(block.start * len(used), block.stop * len(used))
-                figures[:, at] = self._bounded(posterior, ROWS, terms, figures[0, at], False)
+                figures[:, at] = bounding.of_terms(ROWS, terms, figures[0, at], noisy=False)
         ids = {
             "row": table.row_ids.take(np.repeat(self.rows, len(used))),
             "group": grouping.group_ids.take(np.tile(used, len(self.rows))),
         }
         counts = self._group_counts(groups, len(members.sizes))[:, used].ravel()
-        population = np.tile(self._population(members), len(self.rows))
-        return pd.DataFrame(ids | _named(figures) | {"measured": counts, "population": population})
+        population = np.tile(self._population(columns), len(self.rows))
+        return ids | _named(figures) | {"measured": counts, "population": population}
 
-    def _measured_places(self) -> tuple[Positions, Positions]:
-        cells = self.table.measured.cells
-        return _places(self.rows, cells.rows), _places(self.cols, cells.cols)
+    @cached_property
+    def _measured(self) -> tuple[Cells, Floats]:
+        """The measured cells, by their places among `rows` and `cols`, and their values."""
+        measured = self.table.measured
+        if (len(self.rows), len(self.cols)) == self.table.shape:
+            return measured.cells, measured.means
+        starts = measured.cells.by_row(self.table.shape[0]).starts
+        i, at = spans(starts[self.rows], starts[self.rows + 1])
+        j = places_among(self.cols, measured.cells.cols[at])
+        return Cells(i.astype(np.int32), j).where(j >= 0), measured.means[at[j >= 0]]
+
+    def _gap_totals(self, side: int) -> Doubles:
+        """The sum of the estimates in each row's, or each column's, gaps."""
+        taken, width = self._measured[0].by_row(len(self.rows)), len(self.cols)
+        open_rows = np.flatnonzero(taken.sizes < width).astype(np.int32)
+        totals, zeros = np.zeros((len(self.rows), width)[side]), np.zeros(len(taken.partners))
+
+        def add_up(block: slice, estimates: Doubles) -> Doubles:
+            overwrite(estimates, open_rows[block], taken, zeros)
+            lines = estimates if side == ROWS else estimates.T
+            return lines @ np.ones(lines.shape[1])  # which is several times as fast as `sum`
+
+        for block, sums in self._reduced(self.rows[open_rows], self.cols, add_up):
+            totals[open_rows[block] if side == ROWS else slice(None)] += sums
+        return totals
+
+    def _bounding(self, posterior: Posterior) -> Bounding:
+        table, chosen = self.table, (self.rows, self.cols)
+        return Bounding(posterior, table.data, table.measured, chosen, self.level, self.workers)
+
+    def _in_closed_form(
+        self, bounding: Bounding, side: int, estimates: Doubles, left: Ints
+    ) -> Doubles:
+        """The estimates of the means of the `left` gaps in each line, and their bounds."""
+        chosen, left = bounding.chosen, np.maximum(left, 1)
+        variances, held_back = gap_sums(
+            bounding.posterior, bounding.measured, side, chosen, self.workers
+        )
+        return bounding.of_lines(
+            side, chosen[side], estimates, variances / left**2, held_back / left
+        )
+
+    def _by_sample(self, bounding: Bounding, side: int, estimates: Doubles, left: Ints) -> Doubles:
+        """Likewise."""
+        chosen, figures = bounding.chosen, np.repeat(estimates[None], 3, axis=0)
+        shape, rng = (
+            (len(self.rows), len(self.cols)),
+            np.random.default_rng(self.learner.recipe.seed),
+        )
+        gaps = Gaps(shape, self._measured[0], np.ones(shape[0], bool))
+        pool = gaps if side == ROWS else gaps.transposed()
+        most = max(_TERMS // max(int(np.count_nonzero(left)), 1), 4 * _LEAST_TERMS)
+        for block in blocks(0, len(left), most):
+            is_inside = np.zeros(len(left), bool)
+            is_inside[block] = True
+            terms = line_terms(pool.within(is_inside), ROWS, left, most, rng)
+            places, cells = terms.lines, (terms.rows, terms.cols)
+            rows, cols = self.rows[cells[side]], self.cols[cells[1 - side]]
+            terms = terms._replace(rows=rows, cols=cols, lines=chosen[side][places])
+            if len(places):
+                figures[:, places] = bounding.of_terms(side, terms, estimates[places], noisy=True)
+        return figures
 
     def _reduced(
         self, rows: Positions, cols: Positions, reduce: Callable[[slice, Doubles], Doubles]
@@ -187,118 +218,55 @@ class _Averaging:
             reduced = self.workers.map(lambda block: reduce(block, estimate(rows[block])), some)
             yield from zip(some, reduced, strict=True)
 
-    def _group_means(self, rows: Positions, members: Groups) -> Doubles:
+    def _group_means(self, members: Groups) -> Doubles:
         used = members.sizes > 0
 
         def add_up(_: slice, estimates: Doubles) -> Doubles:
             return np.asarray(np.add.reduceat(estimates, members.starts[:-1][used], axis=1))
 
-        parts = self._reduced(rows, self.cols[members.partners], add_up)
+        parts = self._reduced(self.rows, members.partners, add_up)
         return np.vstack([sums for _, sums in parts]) / members.sizes[used]
 
     def _group_counts(self, groups: Groups, count: int) -> Ints:
-        i, j = self._measured_places()
-        inside = (i >= 0) & (j >= 0)
-        own = groups_of(groups, j[inside])
-        pairs = i[inside].astype(np.int64)[own.owners()] * count + own.partners
+        cells = self._measured[0]
+        own = groups_of(groups, cells.cols)
+        pairs = cells.rows.astype(np.int64)[own.owners()] * count + own.partners
         return np.bincount(pairs, minlength=len(self.rows) * count).reshape(-1, count)
 
     def _population(self, members: Groups) -> Doubles:
-        """Each group's mean over the rows that have answers, or over an even sample of them."""
+        """Each group's mean over the rows that have answers.
+
+        A sample of a large group's cells goes once through the rows, and round its columns.
+        """
         rows = np.flatnonzero(self.table.measured.occupied[0]).astype(np.int32)
-        most = max(_POPULATION_CELLS // len(self.cols), _LEAST_POPULATION)
-        rows = rows[:: -(-len(rows) // most)] if len(rows) else self.rows
-        return np.asarray(self._group_means(rows, members).mean(axis=0))
-
-    def _bounded(
-        self, posterior: Posterior, side: int, terms: Terms, estimates: Doubles, noisy: bool = True
-    ) -> Doubles:
-        """The estimates of some averages, corrected, and their lower and upper bounds."""
-        data, lines = self.table.data, np.unique(terms.lines)
-        answers = _answers(self.table, posterior, _places(lines, (data.rows, data.cols)[side]) >= 0)
-        rows, cols = data.rows[answers], data.cols[answers]
-        excerpt = Excerpt(
-            posterior, _union(terms.rows, rows), _union(terms.cols, cols), self.workers
-        )
-        residuals = residuals_of(posterior, rows, cols, data.values[answers], self.workers)
-        if side == ROWS and posterior.levels is not None:
-            excerpt.recount(rows, cols, residuals.precisions)
-        unit = float(posterior.scaling.scales.max())  # the kernels work in single precision
-        scales = posterior.scaling.at(terms.cols)[1] / unit
-        errors = errors_of(excerpt, side, terms._replace(weights=terms.weights * scales), noisy)
-        variances = errors.variances * unit**2
-        owners = _places(lines, (rows, cols)[side]).astype(np.int64)
-        given = Terms(rows, cols, owners, residuals.pulls, residuals.pulls, lines)
-        # The answers pull as hard as the prior holds back: this is where they alone would lead.
-        pulled = Sums.of(excerpt, side, given, residuals.pulls)
-        held_back = unit * errors.shared.covariances(pulled, np.searchsorted(lines, terms.lines))
-        doubts = held_back[None]
-        if noisy and data.draw_chances is not None:
-            inside = (_places(self.rows, rows) >= 0) & (_places(self.cols, cols) >= 0)
-            chances = np.where(inside, data.draw_chances[answers], np.nan)
-            shown, suspected, luck = mean_misses(residuals, owners, chances, len(lines))
-            estimates = estimates + shown
-            variances = variances * widening(owners, chances, len(lines)) ** 2 + luck
-            doubts = np.stack([held_back, suspected - shown])
-        reach = ndtri((1 + self.level) / 2) * np.sqrt(variances)
-        steps = np.stack(
-            [doubts.min(axis=0, initial=0) - reach, doubts.max(axis=0, initial=0) + reach]
-        )
-        return _within(_limits(posterior), estimates, steps)
+        rows, sizes = rows if len(rows) else self.rows, members.sizes[members.sizes > 0]
+        most = max(_POPULATION_CELLS // len(sizes), _LEAST_POPULATION)
+        counts = np.minimum(len(rows) * sizes, most)
+        groups, turns = spans(np.zeros_like(counts), counts)
+        rng = np.random.default_rng(self.learner.recipe.seed)
+        shuffled = members.partners[np.argsort(members.owners() + rng.random(sizes.sum()))]
+        cols = shuffled[(sizes.cumsum() - sizes)[groups] + turns % sizes[groups]]
+        rows = rows[turns * len(rows) // counts[groups]]
+        if self.posterior is None:
+            found = self.learner.completion.predict(rows, cols, self.level, self.workers)
+            return sums_by(groups, found["estimate"]) / counts
+        return sums_by(groups, fresh_estimates(self.posterior, rows, cols, self.workers)) / counts
 
 
-def _latecomers(table: Table, posterior: Posterior) -> Flags:
+def _latecomers(table: Table, posterior: Posterior, among: Positions) -> Flags:
     """The rows to solve afresh: those told since the fit, and those measured unlike the others.
 
     The fit reads much into which cells a row has. That misleads when the other rows are all but
     complete. Side tables are worth keeping, though, and only the fit has them.
     """
     rows, cols = table.shape
-    late = are_newcomers(posterior, np.arange(rows, dtype=np.int32))
-    counts = table.measured.cells.by_row(rows).sizes
-    if not table.sides[ROWS].tables and (usual := np.median(counts)) > cols / 2:
-        late |= counts < usual / 2
-    return late & (counts < cols)
-
-
-def _answers(table: Table, posterior: Posterior, chosen: Flags) -> Ints:
-    """Of the chosen observations, one for each cell. Where rows drift, all are out of date."""
-    data, lines = table.data, np.flatnonzero(chosen & (not posterior.drifts))
-    lines = lines[admits(posterior, data.values[lines], data.cols[lines])]
-    if table.measured.has_replicates:
-        lines = lines[np.unique(keys_of(data.rows[lines], data.cols[lines]), True)[1]]
-    return lines
-
-
-def _union(*positions: Positions) -> Positions:
-    """`np.union1d`, which is many times slower where few positions come many times."""
-    return np.flatnonzero(np.bincount(np.concatenate(positions))).astype(np.int32)
-
-
-def _places(chosen: Positions, positions: Positions) -> Positions:
-    """Where some positions are among the chosen ones, or -1."""
-    places = np.full(chosen[-1] + 2, -1, np.int32)
-    places[chosen] = np.arange(len(chosen))
-    return places.take(positions, mode="clip")
+    late, counts = np.zeros(rows, bool), table.measured.cells.by_row(rows).sizes
+    middle = np.sort(counts)[[(rows - 1) // 2, rows // 2]]  # `np.median` is slow on few rows
+    usual = 0 if table.sides[ROWS].tables else sum(middle.tolist()) / 2
+    is_odd = counts[among] < usual / 2 if usual > cols / 2 else False
+    late[among] = (are_newcomers(posterior, among) | is_odd) & (counts[among] < cols)
+    return late
 
 
 def _named(figures: Floats) -> dict[str, Floats]:
-    return dict(zip(("estimate", "lower", "upper"), figures, strict=False))
-
-
-def _limits(posterior: Posterior) -> tuple[float, float]:
-    levels = posterior.levels
-    if levels is None:
-        return posterior.scaling.limits
-    return (0, 1) if levels.binary else (levels.values[0], levels.values[-1])
-
-
-def _within(limits: tuple[float, float], estimates: Doubles, steps: Doubles) -> Doubles:
-    """Estimates and the bounds `steps` away. Near the end of a scale, errors lean away from it."""
-    estimates, (least, most) = np.clip(estimates, *limits), limits
-    bounds = estimates + steps
-    if np.isfinite(span := most - least):
-        z = ndtri(np.clip((estimates - least) / span, 1e-3, 1 - 1e-3))
-        leaning = least + span * ndtr(z + steps / span / np.maximum(density(z), 0.1))
-        bounds = np.stack([np.minimum(bounds, leaning)[0], np.maximum(bounds, leaning)[1]])
-    return np.vstack([estimates, np.clip(bounds, *limits)])
+    return dict(zip(_FIGURES, figures, strict=False))

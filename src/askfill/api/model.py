@@ -14,6 +14,7 @@ from askfill.api.learner import Learned, Learner
 from askfill.api.means import means
 from askfill.api.replay import replay
 from askfill.api.resent import refuse_resent
+from askfill.completers.completion import overwrite
 from askfill.completers.ranking import best_gaps
 from askfill.core.arrays import Doubles, Positions
 from askfill.core.checks import check_share, check_whole
@@ -113,8 +114,8 @@ class Model:
         check_memory("The filled table", 8 * math.prod(self.data.shape), "Use predict_gaps or top")
         with Workers(self.learner.recipe.threads) as workers:
             grid = self.learner.completion.grid(self.data.shape, workers)
-        measured = self.learner.as_measured().measured
-        grid[measured.cells.rows, measured.cells.cols] = measured.means
+        measured, rows = self.learner.as_measured().measured, np.arange(len(grid), dtype=np.int32)
+        overwrite(grid, rows, measured.cells.by_row(len(rows)), measured.means)
         index = self.data.row_ids.labels.rename(self.data.row_name)
         return pd.DataFrame(grid, index, self.data.col_ids.labels, copy=False)
 

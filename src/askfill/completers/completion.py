@@ -8,6 +8,8 @@ import numpy as np
 
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Measured, Shape
+from askfill.core.kernels import kernel
+from askfill.core.sparse import Groups
 from askfill.core.threads import Workers
 from askfill.data.observations import Observations
 from askfill.data.side_information import SideInformation
@@ -70,6 +72,14 @@ def grid_of(
 
     workers.map(fill, row_blocks(shape[0], width))
     return grid
+
+
+@kernel
+def overwrite(lines: Floats, rows: Positions, cells: Groups, values: Floats) -> None:
+    """Put the `values` of some cells, which are grouped by row, in these rows' lines."""
+    for n in range(len(rows)):
+        for t in range(np.uint64(cells.starts[rows[n]]), np.uint64(cells.starts[rows[n] + 1])):
+            lines[n, np.uint32(cells.partners[t])] = values[t]
 
 
 class Completer(NamedTuple):

@@ -8,7 +8,8 @@ from askfill.bayes.filtering.beliefs import as_product, regressors
 from askfill.bayes.filtering.filter import Outcome
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Doubles, Floats, Ints, Positions
-from askfill.core.threads import ALONE
+from askfill.core.kernels import kernel
+from askfill.core.threads import ALONE, Workers
 
 # Fewer rows than this do not repay laying the columns' covariances out for a product.
 _FEW_ROWS = 4
@@ -20,8 +21,8 @@ class Grid:
     def __init__(self, posterior: Posterior, cols: Positions) -> None:
         self._posterior, self._cols = posterior, cols
         self._slots = posterior.cols.slots_of(self._cols)
-        self._means = posterior.cols.means[self._slots]
-        self._right = as_product(self._means[:0], self._means)[1].T.copy()
+        self._means = posterior.cols.means.take(self._slots, axis=0)
+        self._right = as_product(self._means[:0], self._means)[1].T
         self._classes, self._examples = posterior.effects.classes(cols)
 
     def estimates(self, rows: Positions, out: Doubles | None = None) -> Doubles:
@@ -30,35 +31,24 @@ class Grid:
             out = np.empty((len(rows), len(self._cols)))
         if (levels := self._posterior.levels) is None:
             self._numbers(rows, out)
+        elif len(rows) < _FEW_ROWS:
+            out.flat[:] = fresh_estimates(self._posterior, *_pairs(rows, self._cols), ALONE)
         else:
-            moments = self._by_filter if len(rows) < _FEW_ROWS else self._by_products
-            out[:] = levels.expected(*moments(rows))
+            out[:] = levels.expected(*self._by_products(rows))
         return out
 
     def _numbers(self, rows: Positions, out: Doubles) -> None:
-        scaling, cols = self._posterior.scaling, self._cols
-        np.matmul(self._left(rows).astype(float), self._restoring, out=out)
-        if (effects := self._effects(rows)) is not None:
-            out += self._by_column(effects.effect) * scaling.at(cols)[1]
-        scaling.finish(out)
-        if self._plausible is not None:
-            least, most = self._plausible
-            i, j = np.divmod(np.flatnonzero((out < least) | (out > most)), len(cols))
-            if len(i):
-                # These are drawn back.
-                out[i, j] = self._posterior.predict(rows[i], cols[j], 0.5, ALONE).estimate
-
-    def _by_filter(self, rows: Positions) -> tuple[Floats, Floats]:
-        """The latent values' means and variances."""
-        posterior, rates = self._posterior, self._posterior.motion.rates
-        effects, shape = posterior.effects.without_cells(), (len(rows), len(self._cols))
-        entries = posterior.entries(*_pairs(rows, self._cols), effects=effects)
-        out = posterior.expect(entries, ALONE)
-        noise = entries.noise * (1 + rates.cell / rates.noise)
-        variances = out.linear + out.cross + out.effect_variance + noise
-        return (out.score + out.effect).reshape(shape), variances.reshape(shape)
+        posterior, scores = self._posterior, self._latent(rows, self._effects(rows))
+        shifts, scales, (least, most) = self._restoring
+        has_wild = _restore(scores, shifts, scales, posterior.scaling.limits, least, most, out)
+        if posterior.scaling.logarithmic:
+            posterior.scaling.finish(out)
+        if has_wild:  # these are drawn back
+            i, j = np.divmod(np.flatnonzero((scores < least) | (scores > most)), len(self._cols))
+            out[i, j] = posterior.predict(rows[i], self._cols[j], 0.5, ALONE).estimate
 
     def _by_products(self, rows: Positions) -> tuple[Floats, Floats]:
+        """The latent values' means and variances."""
         posterior = self._posterior
         out, (means, covariances) = self._effects(rows), posterior.present(rows)
         (k, m), w, rates = self._upper, regressors(means), posterior.motion.rates
@@ -80,38 +70,32 @@ class Grid:
 
     def _effects(self, rows: Positions) -> Outcome | None:
         """Each row's effects in each class of columns, if it has any."""
-        posterior, effects = self._posterior, self._posterior.effects.without_cells()
-        if not (effects.of_rows or effects.groups):
+        posterior = self._posterior
+        if not (posterior.effects.of_rows or posterior.effects.groups):
             return None
+        effects = posterior.effects.without_cells()
         entries = posterior.entries(*_pairs(rows, self._examples), effects=effects)
         return posterior.expect(entries, ALONE)
 
-    def _left(self, rows: Positions) -> Floats:
-        beliefs = self._posterior.rows
-        return as_product(beliefs.means[beliefs.slots_of(rows)], self._means[:0])[0]
-
     def _latent(self, rows: Positions, out: Outcome | None) -> Floats:
-        scores: Floats = self._left(rows) @ self._right
+        beliefs = self._posterior.rows
+        left = as_product(beliefs.means.take(beliefs.slots_of(rows), axis=0), self._means[:0])[0]
+        scores: Floats = left @ self._right
         if out is not None:
             scores += self._by_column(out.effect)
         return scores
 
     @cached_property
-    def _restoring(self) -> Doubles:
-        """The right factor of a product that is in the user's units."""
-        shifts, scales = self._posterior.scaling.at(self._cols)
-        right = np.multiply(self._right, scales, dtype=float)
-        right[-1] += shifts
-        return right
-
-    @cached_property
-    def _plausible(self) -> tuple[Floats, Floats] | None:
-        """The plausible range in the user's units, unless the limits keep estimates within it."""
-        scaling = self._posterior.scaling
-        edges = np.array([-np.inf, *self._posterior.plausible, np.inf])[:, None]
-        edges = edges.repeat(len(scaling.at(self._cols)[1]), axis=1)
-        lowest, least, most, highest = scaling.restore(edges, self._cols)
-        return (least, most) if (lowest < least).any() or (most < highest).any() else None
+    def _restoring(self) -> tuple[Doubles, Doubles, Floats]:
+        """Each column's shift and scale, and the plausible range where no limit is tighter."""
+        scaling, (least, most) = self._posterior.scaling, self._posterior.plausible
+        shifts, scales = scaling.at(self._cols)
+        if (shifts + least * scales).max() <= scaling.limits[0]:
+            least = -np.inf
+        if (shifts + most * scales).min() >= scaling.limits[1]:
+            most = np.inf
+        count = len(self._cols)
+        return np.full(count, shifts), np.full(count, scales), np.array([least, most], np.float32)
 
     @cached_property
     def _upper(self) -> tuple[Ints, ...]:
@@ -131,5 +115,37 @@ class Grid:
         return by_class if by_class.shape[1] == 1 else by_class.take(self._classes, axis=1)
 
 
+def fresh_estimates(
+    posterior: Posterior, rows: Positions, cols: Positions, workers: Workers
+) -> Floats:
+    """Like a `Grid`'s, for a list of cells. A wild one is drawn all the way back."""
+    entries = posterior.entries(rows, cols, effects=posterior.effects.without_cells())
+    out, rates = posterior.expect(entries, workers), posterior.motion.rates
+    mean = out.score + out.effect
+    if posterior.levels is None:
+        return posterior.scaling.restore(mean.clip(*posterior.plausible), cols)
+    noise = entries.noise * (1 + rates.cell / rates.noise)
+    return posterior.levels.expected(mean, out.linear + out.cross + out.effect_variance + noise)
+
+
 def _pairs(rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
     return np.repeat(rows, len(cols)), np.tile(cols, len(rows))
+
+
+@kernel
+def _restore(
+    scores: Floats,
+    shifts: Doubles,
+    scales: Doubles,
+    limits: tuple[float, float],
+    least: float,
+    most: float,
+    out: Doubles,
+) -> bool:
+    """Write scores in the user's units. Returns whether any is beyond `least` or `most`."""
+    has_wild = False
+    for n in range(len(scores)):
+        for j in range(len(shifts)):
+            has_wild |= (scores[n, j] < least) | (scores[n, j] > most)
+            out[n, j] = min(max(shifts[j] + scales[j] * scores[n, j], limits[0]), limits[1])
+    return has_wild
