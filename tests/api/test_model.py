@@ -128,3 +128,26 @@ def test_a_bad_option_is_refused_by_name(options):
 def test_a_level_in_percent_is_refused(model):
     with pytest.raises(askfill.InputError, match="between 0 and 1"):
         model.predict([(0, 0)], level=90)
+
+
+@pytest.mark.parametrize("pair", [("a", 7), ("a", "7"), (" a", np.int64(7)), ("new", 2**70)])
+def test_one_pair_is_predicted_as_it_is_among_others(pair):
+    model = askfill.fit([("a", 7, 1.5), ("a", 8, 2.5), ("b", 7, 4.0)], effort="quick", threads=1)
+    alone = model.predict([pair])
+    pd.testing.assert_frame_equal(alone, model.predict([pair, pair])[:1])
+    assert tuple(alone.iloc[0, :2]) == pair
+    # A returned frame is the caller's to change.
+    alone.loc[0, "seen"], alone.columns.name = "changed", "changed"
+    again = model.predict([pair])
+    assert again["seen"][0] != "changed"
+    assert again.columns.name is None
+
+
+def test_a_prediction_shares_nothing_with_its_cells():
+    model = askfill.fit([("a", 7, 1.5), ("a", 8, 2.5), ("b", 7, 4.0)], effort="quick", threads=1)
+    cells = pd.DataFrame({"row": ["a", "b"] * 600, "col": 8})
+    found = model.predict(cells)
+    found.iloc[0, :2] = "c", 9
+    assert cells.iloc[0].tolist() == ["a", 8]
+    with pytest.raises(askfill.InputError, match='row "1", column "row": the id is missing'):
+        model.predict(cells.replace("b", ""))

@@ -1,5 +1,7 @@
 """What `tell` makes of words and of blanks."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import askfill
 from askfill import InputError
 from tests.api.studies import log, signs
+from tests.planted import hide, low_rank
 
 SIGNS = [("a", "x", 1), ("a", "y", -1), ("b", "x", -1), ("b", "y", 1)]
 
@@ -70,3 +73,37 @@ def test_tell_says_what_it_learned():
     assert model.tell(("d", "x", 99), missing=99) == (0, 0, 0, 1, 0)
     with pytest.raises(InputError, match="no option 'effort'"):
         model.tell(sheet, effort="best")
+
+
+@pytest.mark.parametrize("kind", ["number", "ratings", "mixed", "log", "ordinal", "binary"])
+def test_tuples_teach_what_frames_do(kind):
+    table = low_rank(30, 12, noise=0.3)
+    ratings, scales = np.rint(table + 3).clip(1, 5), 10.0 ** np.arange(12)
+    given = {"number": table, "mixed": table * scales, "log": np.exp(table), "binary": table > 0}
+    table = given.get(kind, ratings) * 1.0
+    options = {"log": {"transform": "log"}, "ordinal": {"kind": "ordinal"}}.get(kind, {})
+    by_tuples = askfill.fit(hide(table, 0.5), effort="quick", **options)
+    # A newcomer moves the arrays, and a copy must not go on writing to the original's.
+    lines = [(row, row % 12, table[row % 30, row % 12]) for row in [*range(9), *range(30, 60)] * 2]
+    by_tuples.tell(lines[0], refit=False)
+    by_frames = pickle.loads(pickle.dumps(by_tuples))
+    for line in lines:
+        learned = by_frames.tell(pd.DataFrame([line], columns=["row", "col", "value"]), refit=False)
+        assert by_tuples.tell(line, refit=False) == learned
+    cells = [line[:2] for line in lines]
+    assert by_tuples.predict(cells).equals(by_frames.predict(cells))
+    assert by_tuples.data.to_frame().equals(by_frames.data.to_frame())
+    assert by_tuples.learner.told == len(lines) + 1
+
+
+def test_tuples_bring_on_refits_and_refusals():
+    model = askfill.fit(low_rank(6, 5, noise=0.3), effort="quick", threads=1)
+    fitted = []
+    for value in (0.1, 0.2, 0.1, 1e6):
+        model.tell((1, 2, value))
+        fitted.append(model.learner.fitted)
+    assert fitted == [30, 30, 33, 34]
+    for line, problem in [((1, 2, 10**400), "not finite"), (("", 2, 1.0), "id is missing")]:
+        with pytest.raises(InputError, match=problem):
+            model.tell(line)
+    assert model.tell((1, 2, np.nan)).new == 0

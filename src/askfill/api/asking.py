@@ -174,8 +174,7 @@ def choose_cells(
         )
         picks = sampler.choose(request, context, settings)
 
-    columns: Columns = {"row": table.row_ids.take(picks.rows)}
-    columns["col"] = table.col_ids.take(picks.cols)
+    columns = {"row": table.row_ids.column(picks.rows), "col": table.col_ids.column(picks.cols)}
     if isinstance(pool, Listed) and pool.cost is not None:
         columns["cost"] = pool.cost[pool.cells.find(picks.rows, picks.cols)]
     return columns | picks.figures

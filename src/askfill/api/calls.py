@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from askfill.api.asking import Known, Wishes, choose_cells
+from askfill.api.frames import frame_of
 from askfill.api.learner import Learner, Recipe
 from askfill.api.model import Model
 from askfill.api.remote import learner_on
@@ -158,7 +159,7 @@ def ask(
         settings = _settings(method, sampler, seed, options)
         table = _table(method, sampler, data, sides, threads)
         picks = choose_cells(table, Known(), sampler, settings, seed, threads, budget, wishes)
-        return pd.DataFrame(picks, copy=False)
+        return frame_of(picks)
     # Asking changes nothing, so a model that is at hand needs no copy.
     model = data if isinstance(data, Model) else model_in(data, threads)
     learner, known = model.learner, Known(declined=model.learner.declined)
@@ -172,7 +173,7 @@ def ask(
     seed, threads = recipe.seed if seed is None else seed, recipe.on(threads, None).threads
     settings = _settings(method, sampler, seed, options)
     picks = choose_cells(table, known, sampler, settings, seed, threads, budget, wishes)
-    return pd.DataFrame(picks, copy=False)
+    return frame_of(picks)
 
 
 def refuse_fitting_options(names: Sequence[str]) -> None:

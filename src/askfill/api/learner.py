@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from askfill.bayes.intervals import Moments
 from askfill.bayes.options import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.uses.chances import Threshold
-from askfill.bayes.uses.learning import add_columns, admits, learn
+from askfill.bayes.uses.learning import add_columns, admits, learn, learn_one
 from askfill.bayes.values.logarithm import check_positive, logarithms
 from askfill.completers.bayes import BayesCompletion
 from askfill.completers.completion import Completion
@@ -24,13 +25,15 @@ from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.checks import check_number, check_whole
 from askfill.core.errors import InputError
 from askfill.core.kinds import check_binary
-from askfill.core.threads import Workers
+from askfill.core.threads import ALONE, Workers
 from askfill.data.wording import counted
 from askfill.samplers.answering import Answering
 
 # Filtering cannot discover factors, so the model is refitted whenever it has grown by this share.
 _GROWTH = 0.1
 AT_ONCE = 1 << 16
+# The default model predicts so many cells too soon for threads to help.
+_FEW_CELLS = 500
 
 
 @dataclass(frozen=True)
@@ -152,7 +155,8 @@ class Learner:
                 raise InputError(
                     'Only the default method, "bayes", gives the chance above a threshold.'
                 )
-        with Workers(self.recipe.threads) as workers:
+        is_small = posterior is not None and threshold is None and len(rows) <= _FEW_CELLS
+        with nullcontext(ALONE) if is_small else Workers(self.recipe.threads) as workers:
             if posterior is None:
                 return self.completion.predict(rows, cols, level, workers)
             moments = posterior.moments(rows, cols, workers, times)
@@ -193,6 +197,18 @@ class Learner:
             self.refit(self.ledger.joined(told))
             return
         self.learn_in_time(told)
+
+    def tell_one(self, row: Any, col: Any, value: float, refit: bool) -> bool:
+        """Learn a plain answer, unless it brings anything new besides. Says whether it did."""
+        posterior, ledger = self.posterior, self.ledger
+        if posterior is None or not ledger.takes_one or (refit and self.room() <= 1):
+            return False
+        cell, value = ledger.table.cell_named(row, col), float(value)
+        if cell is None or not learn_one(posterior, *cell, value):
+            return False
+        ledger.add_one(*cell, value)
+        self.told += 1
+        return True
 
     def learn_in_time(self, told: Told) -> None:
         """`learn` any number of answers, in order of time."""

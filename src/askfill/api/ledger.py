@@ -172,6 +172,16 @@ class Ledger:
         self._group_ids, self._stale = told.group_ids, True
         self.table = replace(self.table, row_ids=new.row_ids, col_ids=new.col_ids)
 
+    @property
+    def takes_one(self) -> bool:
+        """Whether a cell and a value make a whole line, which `add_one` can add."""
+        return self.table.data.times is None
+
+    def add_one(self, row: int, col: int, value: float) -> None:
+        self._lines.append(row, col, value, 0)
+        self.least, self._all_signs = min(self.least, value), self._all_signs and abs(value) == 1
+        self._seen[0][row] = self._seen[1][col] = self._stale = True
+
     def joined(self, told: Told) -> Table:
         """A new table of these observations and those told; a correction replaces its value."""
         old, fresh = self.settled().data, told.earlier < 0

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from askfill.api.asking import Wishes, ask_model
+from askfill.api.frames import column_with, frame_of
 from askfill.api.learner import Learned, Learner
 from askfill.api.means import means
 from askfill.api.replay import replay
@@ -22,7 +23,9 @@ from askfill.core.errors import InputError
 from askfill.core.memory import check_memory
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
-from askfill.data.answers import is_in_files
+from askfill.data.answers import is_in_files, is_plain_answer
+from askfill.data.cell_list import lone_pair
+from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.samplers.registry import sampler_named
 
@@ -31,7 +34,8 @@ _MOST_FILLED = 500_000_000
 _MOST_RANKED = 30_000_000
 _GAPS_AT_ONCE = 250_000
 _SHOWN = (5, 8)
-_SEEN = pd.Index(["neither", "row", "col", "both"])
+_SEEN = Ids(["neither", "row", "col", "both"])
+_ONE_NEW = Learned(new=1, corrected=0, repeated=0, rows=0, cols=0)
 
 
 class Model:
@@ -89,7 +93,12 @@ class Model:
         without a posterior give no `lower` and `upper`.
         """
         check_share("level", level)
-        table, listing, rows, cols = self.learner.ledger.table.with_cells(cells)
+        table = self.learner.ledger.table
+        if (pair := lone_pair(cells)) and (cell := table.cell_named(*pair)):
+            ids = {"row": column_with(pair[0]), "col": column_with(pair[1])}
+            rows, cols = np.array([cell[0]], np.int32), np.array([cell[1]], np.int32)
+            return self._frame(ids, rows, cols, level, None, threshold)
+        _, listing, rows, cols = table.with_cells(cells)
         ids = {"row": listing.rows, "col": listing.cols}
         if listing.times is not None and table.data.clock is not None:
             ids["time"] = table.data.clock.labels(listing.times)
@@ -147,7 +156,7 @@ class Model:
             order[at] = at[np.lexsort((costs[at], lines[at]))]
             cols, figures = cols[order], {name: part[order] for name, part in figures.items()}
         ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
-        return pd.DataFrame(ids | figures, copy=False)
+        return frame_of(ids | figures)
 
     def means(
         self, by: str = "row", *, rows: Any = None, cols: Any = None, level: float = 0.9
@@ -249,8 +258,7 @@ class Model:
             max_rows=max_rows,
             remeasure=remeasure,
         )
-        picks = ask_model(self.learner, sampler_named("variance"), budget, wishes)
-        return pd.DataFrame(picks, copy=False)
+        return frame_of(ask_model(self.learner, sampler_named("variance"), budget, wishes))
 
     def decline(self, cells: Any) -> None:
         """Record that some cells were asked for and got no answer, so that `ask` leaves them out.
@@ -288,6 +296,8 @@ class Model:
             And then nothing has changed. A file that repeats many of the model's own values without
             answer ids is refused, since they would count twice.
         """
+        if not reading and is_plain_answer(answers) and self.learner.tell_one(*answers, refit):
+            return _ONE_NEW
         told = self.learner.read(answers, **reading)
         if is_in_files(answers):
             refuse_resent(told, self.data)
@@ -311,7 +321,7 @@ class Model:
         learned = self.learner.tally(told)
         predicted, seen = replay(self.learner, told, level, refit)
         self.learner.told += learned.new + learned.corrected
-        return told.answers.to_frame().assign(**predicted, seen=_SEEN.take(seen))
+        return frame_of(told.answers.to_columns() | predicted | {"seen": _SEEN.column(seen)})
 
     def refit(self) -> None:
         """Fit afresh to all the observations, as `askfill.fit` would."""
@@ -332,10 +342,10 @@ class Model:
         rows: Positions,
         cols: Positions,
         level: float,
-        times: Doubles | None = None,
-        threshold: float | None = None,
+        times: Doubles | None,
+        threshold: float | None,
     ) -> pd.DataFrame:
-        return pd.DataFrame(ids | self._figures(rows, cols, level, times, threshold), copy=False)
+        return frame_of(ids | self._figures(rows, cols, level, times, threshold))
 
     def _figures(
         self,
@@ -347,7 +357,7 @@ class Model:
     ) -> dict[str, Any]:
         prediction = self.learner.predict(rows, cols, times, level, threshold)
         seen = self.learner.ledger.seen(rows, cols)
-        return prediction | {"seen": _SEEN.take(seen)}
+        return prediction | {"seen": _SEEN.column(seen)}
 
 
 def check_fillable(data: Observations) -> None:

@@ -46,6 +46,10 @@ class RemoteLedger(Ledger):
     def __len__(self) -> int:
         return self.origin.lines if self.origin else super().__len__()
 
+    @property
+    def takes_one(self) -> bool:
+        return not self.origin and super().takes_one
+
     def at_hand(self) -> Observations:
         return self.table.data if self.origin else super().at_hand()
 

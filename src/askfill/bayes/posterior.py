@@ -106,6 +106,13 @@ class Posterior:
         codes, edges = self.levels.codes(values), self.levels.edges
         return edges[codes], edges[codes + 1]
 
+    def familiar(self, value: float, col: int) -> tuple[float, float] | None:
+        """The `brackets` of one value, if it is a known level or within what was measured."""
+        if self.levels is not None:
+            return self.levels.brackets.get(value)
+        standard = self.scaling.standardised(value, col)
+        return (standard, standard) if self._least <= standard <= self._most else None
+
     def entries(
         self,
         rows: Positions,

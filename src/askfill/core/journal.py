@@ -50,6 +50,14 @@ class Journal:
             self._columns[name] = with_room(old, self._count)
             self._columns[name][start : self._count] = columns[name]
 
+    def append(self, *line: float) -> None:
+        """Add one line, given in the order of the columns."""
+        at, self._count = self._count, self._count + 1
+        for name, entry in zip(self._columns, line, strict=True):
+            if at == len(column := self._columns[name]):
+                column = self._columns[name] = with_room(column, self._count)
+            column[at] = entry
+
     def lines_of(self, rows: Positions) -> Ints:
         """The lines of some distinct rows; those of each row are in the order they were added."""
         every = self["rows"]

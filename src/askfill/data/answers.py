@@ -1,6 +1,7 @@
 """New answers for a table that is known already."""
 
 import logging
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Number
@@ -14,15 +15,19 @@ from askfill.data.formats.files import is_file, open_file
 from askfill.data.formats.matrices import Matrix
 from askfill.data.formats.memory import lines_table
 from askfill.data.formats.sources import open_source
+from askfill.data.ids import Ids, is_plain_id
 from askfill.data.layouts.options import Reading
 from askfill.data.observations import Observations
 from askfill.data.parsing.columns import entries_of
 from askfill.data.parsing.numerals import is_verdict
+from askfill.data.places import Places
 from askfill.data.read import read_as
 
 log = logging.getLogger(__name__)
 
 _NO_OPTIONS = Reading()
+_NUMBERS, _LARGEST = (float, int, np.float64, np.int64), sys.float_info.max
+_ONE_PLACE = Places.numbered("the list, item", range(1))
 _ROLES = ("row", "col", "value", "time", "group", "id", "ignore")
 _SETTINGS = ("layout", "header", "missing", "dates", "sheet")
 
@@ -48,6 +53,11 @@ def read_answers(source: Any, like: Observations, wrong: float = 0, **options: A
     >>> read_answers(("ann", "q7", "wrong"), Observations.empty(), wrong=-1)
     <Observations: 1 row x 1 column, 1 value from -1 to -1>
     """
+    if not options and is_plain_answer(source):
+        row, col, value = source
+        cell = Ids([row]), Ids([col]), np.zeros(1, np.int32), np.zeros(1, np.int32)
+        values = np.array([value], float)
+        return Observations(*cell, values, clock=like.clock, source="the list", places=_ONE_PLACE)
     reading = _reading(options) if options else _NO_OPTIONS
     if isinstance(source, tuple) and len(source) > 2 and _is_answer(source):
         source = [source]
@@ -62,6 +72,15 @@ def read_answers(source: Any, like: Observations, wrong: float = 0, **options: A
     if from_file:
         log.info("%s: %s", answers.source, answers.describe())
     return answers
+
+
+def is_plain_answer(source: Any) -> bool:
+    """Whether a source is a (row, col, value) tuple with nothing in it to parse or to refuse."""
+    if type(source) is not tuple or len(source) != 3:
+        return False
+    row, col, value = source
+    is_number = type(value) in _NUMBERS and -_LARGEST <= value <= _LARGEST
+    return is_number and is_plain_id(row) and is_plain_id(col)
 
 
 def is_in_files(source: Any) -> bool:

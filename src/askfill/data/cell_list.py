@@ -9,11 +9,11 @@ import pandas as pd
 
 from askfill.core.arrays import Doubles
 from askfill.core.errors import InputError
-from askfill.data.formats.memory import frame_table, lines_table
+from askfill.data.formats.memory import FrameTable, frame_table, lines_table
 from askfill.data.formats.sheet import Sheet
 from askfill.data.formats.sources import open_table
 from askfill.data.formats.table import Table
-from askfill.data.ids import Labels
+from askfill.data.ids import TEXT, Labels, as_labels
 from askfill.data.layouts.assignment import (
     HOLDS,
     Names,
@@ -27,6 +27,7 @@ from askfill.data.layouts.layout import as_long
 from askfill.data.layouts.options import Reading
 from askfill.data.layouts.totals import without_totals
 from askfill.data.observations import Observations
+from askfill.data.parsing.columns import Column, arrow_text, bytes_of
 from askfill.data.times import Clock
 from askfill.data.wording import listed
 
@@ -102,11 +103,17 @@ def read_cells(
     roles = _roles(table, given, {"row": row_names, "col": col_names, "time": time_names}, clock)
     if isinstance(table, Sheet):
         table = without_totals(table, roles["row"] + roles["col"])
-    (row_ids, rows), (col_ids, cols) = table.ids(*roles["row"]), table.ids(*roles["col"])
+    rows, cols = _labels(table, roles["row"]), _labels(table, roles["col"])
     cost = _costs(table, roles["cost"][0]) if "cost" in roles else None
     times = table.times(roles["time"], clock)[0] if "time" in roles else None
     chances = _chances(table, roles["chance"][0]) if given else None
-    return CellList(row_ids.take(rows), col_ids.take(cols), cost, table.source, times, chances)
+    return CellList(rows, cols, cost, table.source, times, chances)
+
+
+def lone_pair(source: Any) -> tuple[Any, Any] | None:
+    """The (row, col) of a list that holds just that."""
+    pair = source[0] if type(source) is list and len(source) == 1 else None
+    return pair if type(pair) is tuple and len(pair) == 2 else None
 
 
 def _opened(source: Any, names: Sequence[str]) -> Table:
@@ -143,6 +150,24 @@ def _roles(table: Table, given: Roles, known: Names, clock: Clock | None) -> Rol
                 'ids. Keep just those two, or give them the headers "row" and "col"'
             )
         raise InputError(f"{table.source}: {problem}.") from None
+
+
+def _labels(table: Table, columns: list[int]) -> Labels:
+    cells = table.columns[columns[0]]
+    if len(columns) == 1 and isinstance(table, FrameTable) and _are_ids_as_they_stand(cells):
+        return as_labels(cells.copy())
+    ids, positions = table.ids(*columns)
+    return ids.take(positions)
+
+
+def _are_ids_as_they_stand(cells: Column) -> bool:
+    """Whether they are integers, or texts of which none is blank."""
+    if (text := arrow_text(cells)) is None:
+        return isinstance(cells, np.ndarray) and cells.dtype.kind == "i"
+    if cells.dtype != TEXT or text.null_count:
+        return False
+    starts = (bytes_of(chunk)[1] for chunk in text.chunks if len(chunk))
+    return all((offsets[1:] > offsets[:-1]).all() for offsets in starts)
 
 
 def _costs(table: Table, column: int) -> Doubles:

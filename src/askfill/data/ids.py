@@ -13,10 +13,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from askfill.core.arrays import Positions
+from askfill.core.arrays import Ints, Positions
 from askfill.core.errors import InputError
 from askfill.data.parsing.columns import (
     FEW,
+    Column,
+    arrow_text,
     column_of,
     entries_of,
     factorized,
@@ -30,8 +32,12 @@ Labels: TypeAlias = "pd.Index[Any]"
 
 
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,19}")
+TEXT: Any = pd.Index([""]).dtype
+"""The type in which pandas holds texts."""
 # Naming the type takes a fraction of the time that pandas needs to infer it.
-_QUICK_TYPES: dict[str, Any] = {"string": pd.Index([""]).dtype, "integer": np.dtype(np.int64)}
+_QUICK_TYPES: dict[str, Any] = {"string": TEXT, "integer": np.dtype(np.int64)}
+# Up to so many texts are looked up one by one, repeats and all.
+_SOME = 200
 
 
 class Ids:
@@ -74,6 +80,15 @@ class Ids:
         """The position of each wanted id, or -1 where it is unknown. `wanted` may be `Ids`."""
         return self._positions(_listing(wanted))
 
+    def position(self, label: Hashable) -> int:
+        """The position of one id, or -1."""
+        if (position := self._find_key(label)) >= 0 or is_missing(label):
+            return position
+        for spelling in spellings(label):
+            if spelling is not label and (position := self._find_key(spelling)) >= 0:
+                break
+        return position
+
     def extended(self, wanted: Any) -> tuple[Ids, Positions]:
         """These ids followed by the unknown ones among `wanted`, and where `wanted` lies there."""
         wanted = _listing(wanted)
@@ -91,10 +106,21 @@ class Ids:
         return longer, positions
 
     def take(self, positions: Any) -> Labels:
-        """The ids at these positions, ready to be a frame's column."""
+        """The ids at these positions."""
         if len(self._runs) == 1 or not 0 < FEW * len(positions) < self._count:
             return self.labels.take(positions)
         return as_labels([self.at(position) for position in np.asarray(positions).tolist()])
+
+    def column(self, positions: Positions | Ints) -> Column:
+        """`take` for a frame's column, which can do without the cost of an index."""
+        if len(self._runs) == 1:
+            cells = self._runs[0].cells
+            is_text = arrow_text(cells) is not None
+            if is_text and len(positions) == 1:  # Arrow slices far sooner than it takes
+                return cells[positions[0] : positions[0] + 1].copy()
+            if is_text or cells.dtype.kind == "i":
+                return cells.take(positions)
+        return self.take(positions)
 
     def at(self, position: int) -> Any:
         """The id at one position."""
@@ -111,7 +137,7 @@ class Ids:
         first = self._runs[0]
         if isinstance(wanted, list):
             found = zip(wanted, first.find_as_given(wanted), strict=False)
-            return np.array([self._find(label) if k is None else k for label, k in found], np.int32)
+            return np.array([self.position(x) if k is None else k for x, k in found], np.int32)
         if wanted.dtype.kind == "i" and first.is_integer:
             positions = first.labels.get_indexer(wanted).astype(np.int32)
             if len(first) < self._count:
@@ -122,14 +148,6 @@ class Ids:
     def _searched(self, wanted: Labels) -> Positions:
         codes, distinct = factorized(column_of(wanted))
         return spread(self._positions(entries_of(distinct)), codes, -1)
-
-    def _find(self, label: Hashable) -> int:
-        if (position := self._find_key(label)) >= 0 or is_missing(label):
-            return position
-        for spelling in spellings(label):
-            if spelling is not label and (position := self._find_key(spelling)) >= 0:
-                break
-        return position
 
     def _find_key(self, key: Hashable) -> int:
         start = 0
@@ -154,6 +172,10 @@ class _Run:
     def labels(self) -> Labels:
         return as_labels(self.entries if self.is_untyped else self.given)
 
+    @cached_property
+    def cells(self) -> Column:
+        return column_of(self.labels)
+
     @property
     def is_untyped(self) -> bool:
         """Whether the ids were given as Python objects."""
@@ -172,7 +194,10 @@ class _Run:
             return self._position_of.get(key, -1)
         if isinstance(key, str) and _INTEGER.fullmatch(key):
             key = int(key)
-        found: Any = self.labels.get_loc(key) if type(key) is int and key in self.labels else -1
+        try:
+            found: Any = self.labels.get_loc(key) if type(key) is int else -1
+        except (KeyError, OverflowError):
+            return -1
         return int(found)
 
     def find_as_given(self, keys: list[Any]) -> Iterator[int | None]:
@@ -194,6 +219,13 @@ class _Run:
         later = {key: position + self.count for key, position in other._position_of.items()}
         both._position_of = later | self._position_of
         return both
+
+
+def is_plain_id(label: object) -> bool:
+    """Whether something is an id that needs no checks: an integer of 64 bits, or some text."""
+    if type(label) is str:
+        return bool(label)
+    return type(label) is np.int64 or (type(label) is int and -(2**63) <= label < 2**63)
 
 
 def as_labels(given: Any) -> Labels:
@@ -233,7 +265,8 @@ def _listing(wanted: Any) -> list[Any] | Labels:
         return list(wanted)
     if isinstance(wanted, Ids) or not _is_one_id(wanted):
         labels = as_labels(wanted)
-        return entries_of(column_of(labels)) if len(labels) <= FEW else labels
+        cells = column_of(labels)
+        return entries_of(cells) if len(cells) <= (_SOME if arrow_text(cells) else FEW) else labels
     return [wanted]
 
 

@@ -123,17 +123,21 @@ class Observations:
 
     def to_frame(self) -> pd.DataFrame:
         """One line per observation: `row, col, value` and, if there is one, `time`."""
+        return pd.DataFrame(self.to_columns(), copy=False)
+
+    def to_columns(self) -> dict[str, Any]:
+        """The columns of `to_frame`, which share no memory with the observations."""
         columns = {
-            "row": self.row_ids.take(self.rows),
-            "col": self.col_ids.take(self.cols),
-            "value": self.values,
+            "row": self.row_ids.column(self.rows),
+            "col": self.col_ids.column(self.cols),
+            "value": self.values.copy(),
         }
         if self.beyond is not None and self.beyond.any():
             bounds = np.char.add(np.where(self.beyond > 0, ">", "<"), self.values.astype(str))
             columns["value"] = np.where(self.beyond, bounds.astype(object), self.values)
         if self.times is not None:
             columns["time"] = (self.clock or Clock()).labels(self.times)
-        return pd.DataFrame(columns)
+        return columns
 
     def describe(self) -> str:
         """One line on how the table was understood."""

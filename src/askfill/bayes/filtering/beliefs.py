@@ -64,6 +64,13 @@ class Beliefs:
         """The slots of any positions, those of ids that came after the fit included."""
         return self.slots.take(positions, mode="clip")
 
+    def own_slot(self, position: int) -> int | None:
+        """One row's slot, unless it shares the prior's."""
+        slots = self.slots
+        if position < len(slots) and (slot := slots.item(position)) != slots.item(-1):
+            return slot
+        return None
+
     def separate(self, positions: Positions) -> Positions:
         """Give a copy of the prior to those of some rows that share it, and return those rows."""
         prior = self.prior

@@ -9,11 +9,13 @@ import numpy as np
 from askfill.bayes.filtering.filter import STATE_SIZE, Uses
 from askfill.core.arrays import Doubles, Ints, Positions
 from askfill.core.journal import with_room
-from askfill.core.sparse import Groups, spans
+from askfill.core.kernels import kernel
+from askfill.core.sparse import Groups
 
 # The lines of the table of laws: a group that came after the fit, and then each known one.
 ROW_LAW, CELL_LAW, NEW_GROUP_LAW, FIRST_GROUP_LAW = range(4)
 NO_USES = Uses(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0))
+_NO_GROUPS = Groups(np.zeros(1, np.int64), np.zeros(0, np.int32))
 
 
 def strength_keys(rows: Positions, groups: Positions | Ints) -> Ints:
@@ -44,31 +46,19 @@ class Effects:
     _keys: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     _recent: dict[int, int] = field(default_factory=dict)
 
+    @property
+    def are_none(self) -> bool:
+        return not (self.of_rows or self.of_cells or self.groups)
+
     def uses(self, rows: Positions, cols: Positions, noise: Doubles) -> Uses:
         """These cells' effects, by key. A cell's own is as large as its noise is."""
-        cells = self.of_cells
-        if not (self.of_rows or cells or self.groups):
+        if self.are_none:
             return NO_USES
-        counts = np.zeros(len(rows), np.int64)
-        if self.groups:
-            firsts = self.groups.starts.take(cols, mode="clip")
-            counts = self.groups.starts.take(cols + 1, mode="clip") - firsts
-        starts, sizes = np.zeros(len(rows) + 1, np.int64), counts + (self.of_rows + cells)
-        sizes.cumsum(out=starts[1:])
-        keys = (rows.astype(np.int64) << 32).repeat(sizes)
-        laws, weights = np.full(len(keys), ROW_LAW, np.int32), np.ones(len(keys))
-        if cells:
-            at = starts[1:] - 1
-            keys[at] += 2 * cols.astype(np.int64) + 1
-            laws[at], weights[at] = CELL_LAW, np.sqrt(noise)
-        if self.groups:
-            lines, places = spans(firsts, firsts + counts)
-            at = places + (starts[:-1] - firsts + self.of_rows)[lines]
-            groups = self.groups.partners[places]
-            keys[at] = strength_keys(rows[lines], groups)
-            laws[at] = np.where(groups < self.known_groups, FIRST_GROUP_LAW + groups, NEW_GROUP_LAW)
-            weights[at] = 1 / counts[lines]
-        return Uses(starts, keys, laws, weights)
+        groups, starts = self.groups or _NO_GROUPS, np.empty(len(rows) + 1, np.int64)
+        count = _count_uses(cols, groups, self.of_rows + self.of_cells, starts)
+        uses = Uses(starts, np.empty(count, np.int64), np.empty(count, np.int32), np.empty(count))
+        _list_uses(rows, cols, noise, groups, self.known_groups, self.of_rows, self.of_cells, uses)
+        return uses
 
     def without_cells(self) -> Effects:
         return replace(self, of_cells=False)
@@ -119,3 +109,39 @@ class Effects:
         """Keep just these states, whose keys are sorted."""
         self._keys, self._recent = keys, {}
         self.states = np.vstack([np.zeros((1, STATE_SIZE)), states])
+
+
+@kernel
+def _count_uses(cols: Positions, groups: Groups, besides: int, starts: Ints) -> int:
+    count = starts[0] = 0
+    for n, col in enumerate(cols):
+        count += besides
+        if col + 1 < len(groups.starts):
+            count += groups.starts[col + 1] - groups.starts[col]
+        starts[n + 1] = count
+    return count
+
+
+@kernel
+def _list_uses(
+    rows: Positions,
+    cols: Positions,
+    noise: Doubles,
+    groups: Groups,
+    known_groups: int,
+    of_rows: bool,
+    of_cells: bool,
+    uses: Uses,
+) -> None:
+    """The row's effect comes first, and the cell's last. See `strength_keys` for the keys."""
+    starts, keys, laws, weights = uses
+    for n in range(len(rows)):
+        first, end, key = starts[n] + of_rows, starts[n + 1] - of_cells, np.int64(rows[n]) << 32
+        if of_rows:
+            keys[first - 1], laws[first - 1], weights[first - 1] = key, ROW_LAW, 1
+        for at in range(first, end):
+            g = groups.partners[groups.starts[cols[n]] + at - first]
+            keys[at], weights[at] = key + 2 * g + 2, 1 / (end - first)
+            laws[at] = FIRST_GROUP_LAW + g if g < known_groups else NEW_GROUP_LAW
+        if of_cells:
+            keys[end], laws[end], weights[end] = key + 2 * cols[n] + 1, CELL_LAW, np.sqrt(noise[n])

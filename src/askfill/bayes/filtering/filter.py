@@ -17,9 +17,12 @@ gap plus ``calendar * elapsed``.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numba import typeof
 
 from askfill.bayes.filtering.matching import match, with_lapses
 from askfill.core.arrays import Doubles, Flags, Floats, Index, Ints, Positions
@@ -44,6 +47,7 @@ PRACTICE, TRACE_SIZE = 5, 6
 SPREAD, WALK, SWING, LIFE, GAIN, ONSET, HORIZON, LOAD = range(8)
 
 _X, _W, _BY_ROW, _BY_COL, _WALK = (np.int64(line) for line in range(5))
+_NO_DETAILS = (np.zeros((0, 0), np.float32),) * 2
 
 
 class Vectors(NamedTuple):
@@ -77,6 +81,7 @@ class Entries(NamedTuple):
     learn: Flags = np.zeros(0, bool)
     walk_cross: Doubles = np.zeros(0)  # with a design: what a unit of walking adds to the trace
     design: Floats = np.zeros((0, 0), np.float32)  # if given, these stand in for columns' means
+    cols_apart: bool = False  # whether w' S_j w counts in `cross`, and not in `linear`
 
 
 class Dynamics(NamedTuple):
@@ -113,7 +118,7 @@ class Outcome(NamedTuple):
         """Room for an outcome, with `vectors` and `reaches` if their width is given."""
         count = len(entries.rows)
         traces = np.empty((len(entries.uses.effects), TRACE_SIZE))
-        details = np.empty((2, count if width else 0, width), np.float32)
+        details = np.empty((2, count, width), np.float32) if width else _NO_DETAILS
         return cls._make([*np.zeros((10, count)), traces, *details])
 
 
@@ -130,6 +135,16 @@ def run_filter(
     """Go through some entries in order, learning in place. An entry costs about 4 width^2."""
     work = aligned_zeros(5, rows.means.shape[1])
     _filter(start, stop, entries, rows, cols, states, dynamics, out, work)
+
+
+def bound_filter(
+    entries: Entries, rows: Vectors, cols: Vectors, states: Doubles, dynamics: Dynamics
+) -> Callable[[], None]:
+    """`run_filter` on whatever these arrays hold at each call, without typing them again."""
+    out, work = Outcome.blank(entries), aligned_zeros(5, rows.means.shape[1])
+    arguments = 0, len(entries.rows), entries, rows, cols, states, dynamics, out, work
+    compiled = cast(Any, _filter).compile(tuple(map(typeof, arguments)))
+    return partial(compiled, *arguments)
 
 
 @step
@@ -155,10 +170,14 @@ def _score(
         linear += stride * times(walk, first, work, _X, work, _WALK)
         add_scaled(work, _BY_ROW, work, _WALK, stride)
     if not len(entries.design):
-        linear += times(cols.covariances, j, work, _W, work, _BY_COL)
+        by_col = times(cols.covariances, j, work, _W, work, _BY_COL)
         out.cross[n] = trace_of_product(rows.covariances, i, cols.covariances, j)
         if stride:
             out.cross[n] += stride * trace_of_product(walk, first, cols.covariances, j)
+        if entries.cols_apart:
+            out.cross[n] += by_col
+        else:
+            linear += by_col
     out.linear[n] = linear
 
 
@@ -242,6 +261,7 @@ def _filter(
         if len(out.reaches):
             copy_line(out.vectors, n, rows.means, np.int64(entries.rows[n]))
             copy_line(out.reaches, n, work, _BY_ROW)
+        out.effect[n] = 0
         if len(uses.starts):
             _effects(n, uses, states, dynamics.laws, walked, late, out)
         out.effect[n] += dynamics.shift

@@ -1,17 +1,35 @@
 """New answers, learned in place at a cost that does not grow with the history."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from askfill.bayes.filtering.effects import NO_USES
-from askfill.bayes.filtering.filter import Outcome, run_filter
+from askfill.bayes.filtering.filter import Entries, Outcome, bound_filter, run_filter
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
-from askfill.core.arrays import Doubles, Flags, Positions
+from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.sparse import Groups
 from askfill.data.observations import Observations
 
 # In standard deviations: beyond this, only a refit can tell a slip of the keyboard from a find.
 _FARTHEST = 8.0
+
+
+class _Kept(NamedTuple):
+    """The filter, bound to one entry and to the beliefs' arrays, which move when they grow."""
+
+    row_means: Floats
+    col_means: Floats
+    entries: Entries
+    run: Callable[[], None]
+
+
+# Apart from the posteriors, which get copied and pickled.
+_KEPT = WeakKeyDictionary[Posterior, _Kept]()
 
 
 def admits(
@@ -31,7 +49,7 @@ def admits(
     with np.errstate(over="ignore"):
         standard, _ = posterior.brackets(values, cols)
     near = (min(least, -_FARTHEST) <= standard) & (standard <= max(most, _FARTHEST))
-    if np.isinf(scaling.limits).all():
+    if math.isinf(lowest) and math.isinf(highest):
         return near
     values = np.log(values) if scaling.logarithmic else values
     return np.asarray(near & exact & (lowest <= values) & (values <= highest))
@@ -87,6 +105,28 @@ def learn(posterior: Posterior, answers: Observations) -> Moments:
     return Moments(
         out.score + out.effect, out.linear, out.cross, out.effect_variance, entries.noise
     )
+
+
+def learn_one(posterior: Posterior, row: int, col: int, value: float) -> bool:
+    """`learn` an answer that changes nothing but its row's and its column's vectors, if it is one.
+
+    Making and typing the filter's arguments would take many times as long as the filter does.
+    """
+    rows, cols = posterior.rows, posterior.cols
+    i, j, bounds = rows.own_slot(row), cols.own_slot(col), posterior.familiar(value, col)
+    if i is None or j is None or bounds is None or not posterior.effects.are_none:
+        return False
+    kept = _KEPT.get(posterior)
+    if kept is None or kept.row_means is not rows.means or kept.col_means is not cols.means:
+        slots, (noise, lows, highs) = np.zeros((2, 1), np.int32), np.zeros((3, 1))
+        entries = Entries(*slots, noise, np.zeros(0), NO_USES, lows, highs, np.ones(1, bool))
+        run = bound_filter(entries, *posterior.state())
+        kept = _KEPT[posterior] = _Kept(rows.means, cols.means, entries, run)
+    entries = kept.entries
+    entries.rows[0], entries.cols[0], (entries.lows[0], entries.highs[0]) = i, j, bounds
+    entries.noise[0] = rows.noise.item(i) * cols.noise.item(j) * posterior.motion.rates.noise
+    kept.run()
+    return True
 
 
 def _filter_again(posterior: Posterior, rows: Positions) -> None:

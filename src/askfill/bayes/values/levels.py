@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -35,9 +37,14 @@ class Levels:
         counts = counts_of(_codes(values, observed), len(values)) + 1
         return cls(values, ndtri(np.cumsum(counts)[:-1] / counts.sum()), binary)
 
-    @property
+    @cached_property
     def edges(self) -> Doubles:
         return np.concatenate([[-np.inf], self.cuts, [np.inf]])
+
+    @cached_property
+    def brackets(self) -> dict[float, tuple[float, float]]:
+        """Each value's two edges."""
+        return dict(zip(self.values.tolist(), pairwise(self.edges.tolist()), strict=True))
 
     @property
     def worth(self) -> Doubles:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from askfill.bayes.options import Units
 from askfill.bayes.values.kinds import is_rating_scale, sample_of
 from askfill.bayes.values.units import Columns
-from askfill.core.arrays import Doubles, Floats, Ints, Positions
+from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.errors import InputError
 from askfill.core.kinds import Kind
@@ -95,15 +95,17 @@ class Scaling:
             scatter = scatter / self.at(cols)[1]
         return replace(measured, means=means, scatter=scatter)
 
+    def standardised(self, value: float, col: int) -> float:
+        """One of the user's values, or NaN if it is beyond the limits."""
+        if self.logarithmic:
+            value = math.log(value) if value > 0 else math.nan
+        at, (lowest, highest) = min(col, len(self.shifts) - 1), self.limits
+        standard: float = (value - self.shifts.item(at)) / self.scales.item(at)
+        return standard if lowest <= value <= highest else math.nan
+
     def widening(self, cols: Positions, quantile: float) -> Floats:
         """How much wider intervals are in columns whose scale came from few values."""
-        sizes, kinds = self._distinct_sizes
-        ratios = stdtrit(np.maximum(sizes - 1, 1), quantile) / ndtri(quantile)
-        return np.asarray(ratios * np.sqrt(1 + 1 / sizes))[kinds].take(cols, mode="clip")
-
-    @cached_property
-    def _distinct_sizes(self) -> tuple[Floats, Ints]:
-        return np.unique(self.sizes, return_inverse=True)
+        return _widenings(self, quantile).take(cols, mode="clip")
 
     def restore(self, standardised: Floats, cols: Positions) -> Floats:
         """The user's values, written over standardised ones whose last axis runs over `cols`."""
@@ -129,6 +131,13 @@ class Scaling:
         if beyond is None:
             return standard, standard
         return np.where(beyond < 0, -np.inf, standard), np.where(beyond > 0, np.inf, standard)
+
+
+@lru_cache(maxsize=16)
+def _widenings(scaling: Scaling, quantile: float) -> Floats:
+    sizes, kinds = np.unique(scaling.sizes, return_inverse=True)
+    ratios = stdtrit(np.maximum(sizes - 1, 1), quantile) / ndtri(quantile)
+    return np.asarray(ratios * np.sqrt(1 + 1 / sizes))[kinds]
 
 
 def choose_scaling(
