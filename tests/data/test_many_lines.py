@@ -1,3 +1,5 @@
+import csv
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +10,7 @@ from askfill.data.formats import parquet
 from askfill.data.parsing import values
 from askfill.data.parsing.decimals import read_decimals
 from askfill.data.parsing.numbering import numbered_integers, numbered_texts
+from askfill.data.parsing.text_grid import TextGrid
 
 
 def test_plain_decimals_are_read_exactly_and_the_rest_is_left():
@@ -70,6 +73,27 @@ def test_many_texts_are_numbered_as_a_dictionary_numbers_them(kind):
     number_of = {text: k for k, text in enumerate(dict.fromkeys(texts))}
     assert distinct.tolist() == list(number_of)
     assert codes.tolist() == [number_of[text] for text in texts]
+
+
+def test_a_grid_holds_the_fields_that_the_csv_module_finds():
+    fields = np.random.default_rng(0).choice(["", "", "", " ", "é", "1.5"], (40, 7))
+    lines = [";".join(line) + "\n" for line in [[""] * 7, *fields]]
+    grid = TextGrid.split("".join(lines).encode(), ";", 41, 7)
+    assert [[*line] for line in zip(*grid, strict=True)] == [*csv.reader(lines, delimiter=";")]
+    assert grid[2:][:, [3, 1]][1].tolist() == fields[[2, 0], 3].tolist()
+
+
+@pytest.mark.parametrize("text", [b"a,b,c\nd\n", b"a\nb,c,d\n", b"a,b\n\n", b"a,b\nc,d,\n"])
+def test_ragged_lines_make_no_grid(text):
+    assert TextGrid.split(text, ",", 2, 2) is None
+
+
+def test_text_ids_in_several_row_groups_of_parquet(tmp_path):
+    table = pd.DataFrame({"row": [*"bacab"], "col": [7, 7, 8, 9, 9], "value": np.arange(5.0)})
+    table.to_parquet(tmp_path / "table.parquet", row_group_size=2)
+    data = askfill.read(tmp_path / "table.parquet")
+    assert data.row_ids.labels.tolist() == [*"bac"]
+    pd.testing.assert_frame_equal(data.to_frame(), table)
 
 
 def test_a_large_parquet_file_reads_as_a_small_one_does(tmp_path, monkeypatch):

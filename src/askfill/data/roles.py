@@ -47,7 +47,8 @@ def simplified(header: str) -> str:
     >>> simplified(" Cell_Line ")
     'cellline'
     """
-    return _PUNCTUATION.sub("", header.casefold())
+    folded = header.casefold()
+    return folded if folded.isalnum() else _PUNCTUATION.sub("", folded)
 
 
 def role_of(header: str) -> str | None:
@@ -56,6 +57,8 @@ def role_of(header: str) -> str | None:
     >>> [role_of(header) for header in ["userId", "Drug name", "Viability (%)", "dose"]]
     ['row', 'col', 'value', None]
     """
+    if header.isdecimal():  # as thousands of a wide table's may be
+        return None
     entry = _entry(header)
     return entry[0] if entry else "aside" if is_unnamed(header) else None
 
@@ -109,7 +112,7 @@ def columns_named(name: str, headers: Sequence[str]) -> list[int]:
 
 @lru_cache(maxsize=1024)
 def _entry(header: str) -> tuple[str, str] | None:
-    key = simplified(_UNIT.sub("", header))
+    key = simplified(_UNIT.sub("", header) if "(" in header or "[" in header else header)
     if key in _ENTRIES or key[-1:].isdigit():  # no suffix ends in a digit
         return _ENTRIES.get(key)
     if (whose := _ENTRIES.get(_DETAIL.sub("", key))) and whose[0] in ("row", "col"):

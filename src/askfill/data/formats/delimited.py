@@ -1,6 +1,7 @@
-"""Delimited text. Arrow parses a regular file; the csv module takes the rest, line by line."""
+"""Delimited text. A regular file is parsed at once; the csv module takes the rest, line by line."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -29,10 +30,12 @@ from askfill.data.formats.quotes import with_own_quotes_kept
 from askfill.data.formats.sheet import Sheet, ragged
 from askfill.data.formats.table import Table
 from askfill.data.limits import check_cells, check_line
+from askfill.data.parsing.columns import FEW
+from askfill.data.parsing.text_grid import TextGrid
 from askfill.data.places import Places
 from askfill.data.wording import counted
 
-_HEAD_CHARACTERS = 1 << 20
+_HEAD_BYTES, _SMALL_BYTES = 1 << 20, 1 << 15
 # Arrow parses blocks side by side. Each costs a little for every column, and must hold any line.
 _BLOCKS, _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 4, 1 << 18, 1 << 22
 _SCAN_BYTES = 1 << 18
@@ -40,51 +43,48 @@ _LEAST_LINES_IN_BLOCK = 1000
 _CELLS_AT_ONCE = 1 << 14
 _UNCLOSED = "a quote that is never closed. Close or remove it."
 
-_Parsed = tuple[list[Any], range | Ints]
-"""Arrow columns of text, and the line on which each record starts."""
+_Parsed = tuple[list[Any] | TextGrid, range | Ints]
+"""Columns of text, and the line on which each record starts."""
 
 
 def open_delimited(source: str, data: Content, notes: list[str]) -> Sheet:
     """Find and parse the table in some lines of UTF-8."""
     line_count = _count_lines(source, data)
-    separator = find_separator(_first_lines(data))
-    if separator is None:
+    lines = _first_lines(data)
+    if (cut := find_separator(lines)) is None:
         raise InputError(
             f"{source} has only one column. "
             "Separate the columns with commas, semicolons, tabs, :: or | signs."
         )
+    (separator, found), given = cut, data
     if separator == DOUBLE_COLON:
         data = bytes(data).replace(b"::", separator.encode())
-    data = with_own_quotes_kept(data, separator)
-    lines = _first_lines(data)
-    found = [record for record in records(lines, separator) if record.reach]
+    if quoted := _holds(data, b'"'):
+        data = with_own_quotes_kept(data, separator)
+    if data is not given:
+        lines = _first_lines(data)
+        found = [record for record in records(lines, separator) if record.reach]
     if lacks_corner(found, separator, quoted=data[:1] == b'"'):
         notes.append("the first column has no header")
         return open_delimited(source, b'""' + separator.encode() + bytes(data), notes)
     head = without_title(found)
-    check_cells(source, line_count, max(len(record.fields) for record in head))
+    check_cells(source, line_count, max([len(record.fields) for record in head]))
     if len(head) < len(found):
         notes.append(f"skipped {counted(len(found) - len(head), 'title line')}")
     if title := lines[: head[0].line - 1]:
         data = data[len("".join(title).encode()) :]
-    parsed = _parse_regular(data, separator, head, range(head[0].line, line_count + 1))
+        quoted = quoted and _holds(data, b'"')
+    parsed = _parse_regular(data, separator, quoted, head, range(head[0].line, line_count + 1))
     columns, numbers = parsed or _parse_any(source, data, separator, head, notes)
-    whole = Table(
-        source,
-        [],
-        [pd.arrays.ArrowExtensionArray(column) for column in columns],
-        Places.numbered(f"{source}, line", numbers),
-        notes,
-        expect_comma=separator == ";",
-    )
+    places = Places.numbered(f"{source}, line", numbers)
+    whole = Table(source, [], columns, places, notes, expect_comma=separator == ";")
     return Sheet.of(whole, head)
 
 
 def _parse_regular(
-    data: Content, separator: str, head: Sequence[Record], lines: range
+    data: Content, separator: str, quoted: bool, head: Sequence[Record], lines: range
 ) -> _Parsed | None:
     """None unless each record is one line, and all are equally long."""
-    quoted = _holds(data, b'"')
     if _has_loose_spaces(data, separator, quoted) or (quoted and _ends_inside_quotes(data)):
         return None
     width = len(head[:2][-1].fields)
@@ -92,13 +92,19 @@ def _parse_regular(
         data = bytes(data).replace(
             b"\n", separator.encode() * (width - len(head[0].fields)) + b"\n", 1
         )
+    # Arrow's reader is slow to start, also on each column, and takes as long for a gap as a value.
+    splits = not quoted and (width > FEW or len(data) < _SMALL_BYTES) and len(data) < 2**31
+    if splits and (grid := TextGrid.split(bytes(data), separator, len(lines), width)) is not None:
+        return grid, lines
     names = [str(k) for k in range(width)]
     block = min(max(len(data) // _BLOCKS + 1, _LEAST_BLOCK_BYTES), _MOST_BLOCK_BYTES)
     block = max(block, min(_LEAST_LINES_IN_BLOCK * len(data) // len(lines), 1 << 28))
     try:
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=block),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=block, use_threads=len(data) > block
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, quote_char=quoted and '"', newlines_in_values=quoted
             ),
@@ -112,7 +118,7 @@ def _parse_regular(
     if len(lines) != len(table):  # Arrow passes over empty lines
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         numbers = lines.start + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
-    return (table.columns, numbers) if len(numbers) == len(table) else None
+    return (_wrapped(table.columns), numbers) if len(numbers) == len(table) else None
 
 
 def _has_loose_spaces(data: Content, separator: str, quoted: bool) -> bool:
@@ -143,7 +149,11 @@ def _parse_any(
         blocks.append([pa.array(cells, pa.string()) for cells in by_column])
         numbers.append(np.array([record.line for record in block]))
     columns = [pa.chunked_array(chunks) for chunks in zip(*blocks, strict=True)]
-    return columns, np.concatenate(numbers)
+    return _wrapped(columns), np.concatenate(numbers)
+
+
+def _wrapped(columns: list[Any]) -> list[Any]:
+    return [*map(pd.arrays.ArrowExtensionArray, columns)]
 
 
 def _checked(source: str, data: Content, separator: str, first_line: int) -> Iterator[Record]:
@@ -219,10 +229,6 @@ def _holds(data: Content, part: bytes) -> bool:
 
 
 def _first_lines(data: Content) -> list[str]:
-    lines, size = [], 0
-    for line in islice(_lines(data), HEAD_LINES):
-        lines.append(line)
-        size += len(line)
-        if size > _HEAD_CHARACTERS and len(lines) > 1:
-            break
-    return lines
+    """Those that start in the first megabyte, and at least two."""
+    stop = data.find(b"\n", max(_HEAD_BYTES, data.find(b"\n") + 1)) + 1 or len(data)
+    return [*map(bytes.decode, islice(io.BytesIO(data[:stop]), HEAD_LINES))]

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from askfill.data.parsing.numerals import is_gap, is_number, is_value, is_verdict
 from askfill.data.roles import names_ids, role_of
@@ -21,28 +20,29 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(r":?-{2,}:?|:-:?|-:")
+_LETTER = re.compile(r"[^\W\d]")
 _MOST_TITLE_LINES = 30
 _LONGEST_HEADER = 50
 
 
-class Record(NamedTuple):
-    """One line of a table, which quotes may spread over several lines of its file."""
+class Record:
+    """One line of a table, which quotes may spread over several lines of its file.
 
-    line: int
-    fields: list[str]
+    `reach` is the number of fields up to the last that is not blank.
+    """
+
+    __slots__ = ("fields", "line", "reach")
+
+    def __init__(self, line: int, fields: list[str]) -> None:
+        reach = len(fields)
+        while reach and not fields[reach - 1].strip():
+            reach -= 1
+        self.line, self.fields, self.reach = line, fields, reach
 
     @property
     def filled(self) -> list[str]:
         """The fields that are not blank."""
         return list(filter(str.strip, filter(None, self.fields)))
-
-    @property
-    def reach(self) -> int:
-        """The number of fields up to the last that is not blank."""
-        count = len(self.fields)
-        while count and not self.fields[count - 1].strip():
-            count -= 1
-        return count
 
 
 def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Record]:
@@ -54,41 +54,43 @@ def records(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterat
         line = first_line + reader.line_num
 
 
-def find_separator(lines: Sequence[str]) -> str | None:
-    """The separator that cuts the most lines in a row into equally many fields.
+def find_separator(lines: Sequence[str]) -> tuple[str, list[Record]] | None:
+    """The separator that cuts the most lines in a row into equally many fields, and the records.
 
-    >>> find_separator(["Survey, March", "who;what;score", "ann;tea;1,5"])
+    >>> find_separator(["Survey, March", "who;what;score", "ann;tea;1,5"])[0]
     ';'
     """
+    text = "".join(lines)
     for choices in (_SEPARATORS, " "):
-        fits = {separator: _longest_run(lines, separator) for separator in choices}
-        best = max(fits, key=fits.__getitem__)
-        if fits[best][0]:
-            return best
+        cuts = {
+            separator: _cut(lines, separator)
+            for separator in choices
+            if separator in text or (separator == DOUBLE_COLON and "::" in text)
+        }
+        runs = {separator: _longest_run(found) for separator, found in cuts.items()}
+        if runs and runs[best := max(runs, key=runs.__getitem__)][0]:
+            return best, cuts[best]
     return None
 
 
 def without_title(head: Sequence[Record]) -> Sequence[Record]:
     """The records from the table's first on. A title is narrower than the table under it."""
-    lengths = Counter(len(record.fields) for record in head if len(record.fields) > 1)
+    lengths = Counter([len(record.fields) for record in head if len(record.fields) > 1])
     usual = max(lengths, key=lambda length: (lengths[length], length))
-    width = max(record.reach for record in head if len(record.fields) == usual)
+    width = max([record.reach for record in head if len(record.fields) == usual])
     start = next(
         k
         for k, record in enumerate(head)
         if record.reach >= width or (len(record.fields) == usual and _is_all_values(record))
     )
     # A header that names both ids wins, unless it might be a line of the table.
-    most_filled = 0
     for k, record in enumerate(head[:_MOST_TITLE_LINES]):
-        is_fuller, most_filled = (
-            (filled := len(record.filled)) > most_filled,
-            max(filled, most_filled),
-        )
-        if k == start or is_fuller or record.line > head[k - 1].line + 1:
-            roles = {role_of(field.strip()) for field in record.fields[:_LONGEST_HEADER]}
-            if {"row", "col"} <= roles and not any(map(is_number, record.fields)):
-                return head[k:]
+        if _names_both_ids(record) and (
+            k == start
+            or all(len(record.filled) > len(above.filled) for above in head[:k])
+            or record.line > head[k - 1].line + 1
+        ):
+            return head[k:]
     # Numbers right under a line of names: that line is a header with too few of them.
     if start and len(head[start - 1].filled) > 2 and any(map(is_number, head[start].fields)):
         start -= head[start - 1].line + 1 == head[start].line
@@ -154,6 +156,12 @@ def is_summary(text: str) -> bool:
     return _SUMMARY.fullmatch(text.strip()) is not None
 
 
+def _names_both_ids(record: Record) -> bool:
+    words = filter(_LETTER.search, filter(None, record.fields[:_LONGEST_HEADER]))
+    roles = {role_of(word.strip()) for word in words}
+    return {"row", "col"} <= roles and not any(map(is_number, record.fields))
+
+
 def _is_line_with_gaps(record: Record, below: Record) -> bool:
     """Whether a short record is the first line of a table without a header, and not its title."""
     alike = record.line + 1 == below.line and len(record.fields) == len(below.fields)
@@ -165,14 +173,16 @@ def _is_all_values(record: Record) -> bool:
     return all(map(is_value, record.fields))
 
 
-def _longest_run(lines: Sequence[str], separator: str) -> tuple[int, int]:
+def _cut(lines: Sequence[str], separator: str) -> list[Record]:
     if separator == DOUBLE_COLON:
         lines = [line.replace("::", separator) for line in lines]
-    if not any(separator in line for line in lines):
-        return 0, 0
     try:
-        lengths = [len(record.fields) for record in records(lines, separator) if record.reach]
+        return [record for record in records(lines, separator) if record.reach]
     except csv.Error:
-        return 0, 0
+        return []
+
+
+def _longest_run(found: Sequence[Record]) -> tuple[int, int]:
+    lengths = [len(record.fields) for record in found]
     runs = [(len(list(run)), length) for length, run in groupby(lengths) if length > 1]
     return max(runs, default=(0, 0))

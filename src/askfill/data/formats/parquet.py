@@ -5,21 +5,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from askfill.core.errors import InputError
 from askfill.core.memory import check_memory
 from askfill.data.formats.file_bytes import PARQUET
-from askfill.data.formats.memory import frame_table
+from askfill.data.formats.memory import FrameTable, frame_table
 from askfill.data.formats.table import Table
 from askfill.data.limits import check_cells
-from askfill.data.parsing.columns import FEW, TEXT_TYPES
+from askfill.data.parsing.columns import FEW, TEXT_TYPES, Column
+from askfill.data.places import Places
 from askfill.data.roles import role_of
 
 # Bytes for a cell in the frame, and for a line as an observation.
 _CELL, _LINE = 8, 20
 # A longer table is read a column at a time, to save memory.
 _MANY_LINES = 2_000_000
+_WORTH_THREADS = 50_000
 
 
 def is_parquet(path: Path) -> bool:
@@ -34,20 +37,20 @@ def is_parquet(path: Path) -> bool:
 
 def open_parquet(source: str, content: Path | bytes) -> Table:
     """Folders named like `year=2024` give a column."""
-    from pyarrow.parquet import ParquetDataset
-
     given = content if isinstance(content, Path) else pa.BufferReader(content)
     try:
-        dataset = ParquetDataset(given, pre_buffer=False)
-        is_large = _checked_length(source, dataset) > _MANY_LINES
+        reader, schema, files = _opened(given)
+        is_large = _checked_length(source, files, len(schema)) > _MANY_LINES
         # Parquet keeps each distinct text once, which is as ids are wanted.
-        if ids := [field.name for field in dataset.schema if _holds_text_ids(field)]:
-            dataset = ParquetDataset(given, pre_buffer=False, read_dictionary=ids)
+        if ids := [field.name for field in schema if _holds_text_ids(field)]:
+            reader, schema, _ = _opened(given, ids)
         if is_large:
-            columns = [_in_one_piece(dataset.read([name])[0]) for name in dataset.schema.names]
-            table = pa.table(columns, schema=dataset.schema)
+            columns = [_in_one_piece(reader.read([name])[0]) for name in schema.names]
+            table = pa.table(columns, schema=schema)
         else:
-            table = dataset.read()
+            table = reader.read(use_threads=files[0].num_rows * len(schema) > _WORTH_THREADS)
+            if (plain := _plain_table(source, table, ids)) is not None:
+                return plain
         # Joining columns into blocks copies them, which pays only where there are many.
         apart = is_large or table.num_columns <= FEW
         frame = table.to_pandas(integer_object_nulls=True, split_blocks=apart)
@@ -58,20 +61,51 @@ def open_parquet(source: str, content: Path | bytes) -> Table:
     return frame_table(frame, source)
 
 
+def _opened(given: Any, ids: list[str] | None = None) -> tuple[Any, Any, list[Any]]:
+    """A reader, its schema, and each file's metadata."""
+    from pyarrow.parquet import ParquetDataset, ParquetFile
+
+    if isinstance(given, Path) and given.is_dir():
+        dataset = ParquetDataset(given, pre_buffer=False, read_dictionary=ids)
+        return dataset, dataset.schema, [part.metadata for part in dataset.fragments]
+    file = ParquetFile(given, pre_buffer=False, read_dictionary=ids)
+    return file, file.schema_arrow, [file.metadata]
+
+
+def _plain_table(source: str, table: Any, ids: list[str]) -> FrameTable | None:
+    """Numbers and text ids without gaps, under plain headers, need not pass through pandas."""
+    names, written = table.column_names, table.schema.pandas_metadata or {}
+    if not len(table) or len(names) > FEW or not {"row", "col"} <= {*map(role_of, names)}:
+        return None
+    index = {"kind": "range", "name": None, "start": 0, "stop": len(table), "step": 1}
+    if written.get("index_columns", []) not in ([], [index]):
+        return None
+    columns: list[Column] = []
+    for name, column in zip(names, table.columns, strict=True):
+        if column.null_count or not (name in ids or _is_number(column.type)):
+            return None
+        columns.append(pd.arrays.ArrowExtensionArray(column) if name in ids else column.to_numpy())
+    lines, labels = pd.RangeIndex(len(table)), pd.Index(names, object)
+    headers, places = [name.strip() for name in names], Places.labelled(source, lines)
+    return FrameTable(source, headers, columns, places, index=lines, labels=labels)
+
+
+def _is_number(kind: Any) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
 def _holds_text_ids(field: Any) -> bool:
     return field.type in TEXT_TYPES and role_of(field.name) in ("row", "col")
 
 
 def _in_one_piece(column: Any) -> Any:
     """Numbers in an array of NumPy's, which pandas takes without a copy."""
-    is_plain = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    if column.null_count or not is_plain:
+    if column.null_count or not _is_number(column.type):
         return column
     return pa.array(np.concatenate([chunk.to_numpy() for chunk in column.chunks]))
 
 
-def _checked_length(source: str, dataset: Any) -> int:
-    files, columns = [part.metadata for part in dataset.fragments], len(dataset.schema)
+def _checked_length(source: str, files: list[Any], columns: int) -> int:
     lines = sum(file.num_rows for file in files)
     check_cells(source, lines, columns)
     unpacked = sum(f.row_group(k).total_byte_size for f in files for k in range(f.num_row_groups))

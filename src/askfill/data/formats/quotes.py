@@ -13,7 +13,7 @@ _BYTES_AT_ONCE = 1 << 20
 def with_own_quotes_kept(data: Content, separator: str) -> Content:
     """Quote each field that goes on after its closing quote, since parsers would drop both."""
     mark = separator.encode()
-    if separator == " " or data.find(b'"') < 0 or _only_encloses(data, mark):
+    if separator == " " or _only_encloses(data, mark):
         return data
     ends = re.escape(mark) + rb"\n"
     enclosed = rb'"(?:[^"]++|"")*+" *(?=[%b])' % ends

@@ -54,13 +54,13 @@ class Sheet(Table):
         if subheader := subheader_of(head):
             body, head = body.take(slice(1, None)), [head[0], *head[2:]]
             body.notes.append(f"skipped the {subheader} under the header")
-        headers = [_cleaned(name) for name in head[0].fields[: head[0].reach]]
+        headers = [*map(_cleaned, head[0].fields[: head[0].reach])]
         return cls(**vars(replace(body, headers=headers)), head=head, whole=whole)
 
     @cached_property
     def width(self) -> int:
         """The number of columns up to the last that is not blank."""
-        width, least = len(self.columns), max(record.reach for record in self.head)
+        width, least = len(self.columns), max([record.reach for record in self.head])
         while width > least and _is_blank(self.columns[width - 1]).all():
             width -= 1
         return width
@@ -149,7 +149,7 @@ def as_text(entry: Any) -> str:
 
 
 def _cleaned(text: str) -> str:
-    return unguarded(text.strip())
+    return unguarded(text.strip()) if "'" in text else text.strip()
 
 
 def _are_clean(entries: list[Any]) -> bool:
@@ -159,7 +159,7 @@ def _are_clean(entries: list[Any]) -> bool:
 
 def _is_blank(cells: Column) -> Flags:
     if (text := arrow_text(cells)) is None:
-        return np.array([isinstance(cell, str) and not cell.strip() for cell in cells], bool)
+        return np.array([type(cell) is str and not cell.strip() for cell in cells.tolist()], bool)
     if not any(map(_may_have_blanks, text.chunks)):
         return np.zeros(len(text), bool)
     return np.asarray(pc.equal(pc.ascii_trim_whitespace(text), ""))
@@ -167,9 +167,10 @@ def _is_blank(cells: Column) -> Flags:
 
 def _may_have_blanks(chunk: Any) -> bool:
     """Scanning all the bytes for a space is quicker than comparing each text."""
-    if pc.min(pc.binary_length(chunk)).as_py() == 0:
+    octets, offsets = bytes_of(chunk)
+    if (offsets[1:] == offsets[:-1]).any():
         return True
-    if bytes_of(chunk)[0].min(initial=255) > ord(" "):
+    if octets.min(initial=255) > ord(" "):
         return False
     # Only a text that is empty or starts with a space sorts before "!".
     return bool(pc.any(pc.less(chunk, "!")).as_py())

@@ -21,6 +21,7 @@ from askfill.data.parsing.columns import (
     is_missing,
     object_column,
 )
+from askfill.data.parsing.text_grid import TextGrid
 from askfill.data.parsing.values import Gaps, values_of
 from askfill.data.places import Places
 from askfill.data.roles import names_dates
@@ -36,7 +37,7 @@ class Table:
     Attributes
     ----------
     columns
-        A list of columns, or a columns x lines array.
+        A list of columns, or a columns x lines array or `TextGrid`.
     notes
         What was left out or assumed so far in reading.
     expect_comma
@@ -65,7 +66,7 @@ class Table:
 
     def take(self, lines: Any) -> Self:
         """Some of the lines, given as positions or a slice."""
-        whole = isinstance(self.columns, np.ndarray)
+        whole = isinstance(self.columns, np.ndarray | TextGrid)
         columns = self.columns[:, lines] if whole else [cells[lines] for cells in self.columns]
         return replace(self, columns=columns, places=self.places.take(lines))
 
@@ -127,8 +128,7 @@ class Table:
 
         `gaps` is None where the caller has no `missing` option for a message to suggest.
         """
-        whole = isinstance(self.columns, np.ndarray)
-        chosen = self.columns[list(columns)] if whole else [self.columns[k] for k in columns]
+        chosen = self._chosen(list(columns))
         try:
             numbers, percentages, beyond = values_of(chosen, gaps or (), self.expect_comma)
         except CellError as error:
@@ -141,7 +141,7 @@ class Table:
             raise self.refusal(line, columns[k], problem) from None
         if percentages:
             self.notes.append("read percentages as fractions (50% is 0.5)")
-        return numbers.reshape(len(columns), len(self)).T, None if beyond is None else beyond.T
+        return numbers.T, None if beyond is None else beyond.T
 
     def times(
         self, columns: Sequence[int], clock: Clock | None, order: str | None = None
@@ -168,6 +168,12 @@ class Table:
                 0, columns[0], "times must be dates or numbers. Convert them"
             ) from None
         return (None, None) if np.isnan(times).all() else (times, clock)
+
+    def _chosen(self, columns: list[int]) -> Any:
+        if not isinstance(self.columns, np.ndarray | TextGrid):
+            return [self.columns[k] for k in columns]
+        run = range(columns[0], columns[-1] + 1) if columns else range(0)
+        return self.columns[slice(run.start, run.stop) if columns == list(run) else columns]
 
 
 def _is_of_one_type(cells: Column) -> bool:

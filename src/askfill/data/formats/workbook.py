@@ -10,6 +10,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from python_calamine import (
     CalamineError,
@@ -20,6 +21,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from askfill.core.arrays import Ints
 from askfill.core.errors import InputError
 from askfill.data.formats.dialect import HEAD_LINES, Record, without_title
 from askfill.data.formats.file_bytes import UNPACKING_ERRORS, ZIP
@@ -30,10 +32,10 @@ from askfill.data.parsing.columns import object_column
 from askfill.data.places import Places
 from askfill.data.wording import counted, listed, option, quoted
 
-# The two parts of a cell's name. Finding each on its own is much quicker than finding pairs.
-_LETTERS = re.compile(rb' r="([A-Z]{1,7})[0-9]')
-_DIGITS = re.compile(rb' r="[A-Z]{1,7}([0-9]{1,10})"')
-_BLOCK_BYTES = 1 << 22
+# How a cell's name, such as AB12, is introduced.
+_NAME = b' r="'
+_MOST_LETTERS, _MOST_DIGITS = 7, 10
+_BLOCK_BYTES = 1 << 20
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +59,7 @@ def open_workbook(source: str, data: bytes, name: str | None, *, insist: bool = 
             "password."
         ) from None
     first_row = worksheet.start[0] + 1 if worksheet.start else 1
-    texts = (Record(first_row + k, [*map(as_text, row)]) for k, row in enumerate(cells))
+    texts = (Record(first_row + k, [*map(as_text, row.tolist())]) for k, row in enumerate(cells))
     found = list(islice((record for record in texts if record.reach), HEAD_LINES))
     if not found or cells.shape[1] < 2:
         raise InputError(
@@ -83,14 +85,41 @@ def _check_size(source: str, data: bytes) -> None:
             tail = b""
             while block := file.read(_BLOCK_BYTES):
                 block = tail + block
-                rows = max([rows, *map(int, set(_DIGITS.findall(block)))])
-                columns = max([columns, *map(_column_number, set(_LETTERS.findall(block)))])
+                rows, columns = map(max, (rows, columns), _farthest(block))
                 check_sheet(source, rows, columns)
                 tail = block[-32:]
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("@")) * 26**k for k, letter in enumerate(reversed(letters)))
+def _farthest(xml: bytes) -> tuple[int, int]:
+    """The highest row and column in the names of cells.
+
+    >>> _farthest(b'<row r="99"><c r="AB7"/><c r="C12"/>')
+    (12, 28)
+    """
+    octets = np.frombuffer(xml + bytes(_MOST_LETTERS + _MOST_DIGITS + len(_NAME)), np.uint8)
+    starts = np.flatnonzero(octets[2:] == _NAME[2])
+    starts = starts[
+        np.ndarray(len(xml), "<u4", octets, strides=1)[starts] == int.from_bytes(_NAME, "little")
+    ]
+    columns, starts = _numbers_at(octets, starts + len(_NAME), "A", 26, _MOST_LETTERS)
+    rows, _ = _numbers_at(octets, starts[columns > 0], "0", 10, _MOST_DIGITS)
+    return int(rows.max(initial=0)), int(columns.max(initial=0))
+
+
+def _numbers_at(
+    octets: NDArray[Any], at: Ints, least: str, base: int, most: int
+) -> tuple[Ints, Ints]:
+    """The numbers that start at some places, and where they end. Letters count from 1."""
+    numbers = np.zeros(len(at), np.int64)
+    for _ in range(most):
+        digits = octets[at] - np.uint8(ord(least))
+        if not (going := digits < base).any():
+            break
+        numbers, at = (
+            np.where(going, numbers * base + digits + least.isalpha(), numbers),
+            at + going,
+        )
+    return numbers, at
 
 
 def _worksheet(
@@ -128,13 +157,13 @@ def _worksheet(
 
 def _cells(source: str, worksheet: CalamineSheet, merged_ranges: Any) -> NDArray[Any]:
     """The used area, with errors as their text and merged cells repeated down their column."""
-    check_sheet(source, worksheet.height, worksheet.width)
-    rows = worksheet.to_python(preserve_errors=True)
-    cells = object_column(list(chain.from_iterable(rows)))
-    if CellError in set(map(type, cells)):
-        cells = object_column([x.value if isinstance(x, CellError) else x for x in cells])
-    cells = cells.reshape(len(rows), worksheet.width)
     top, left = worksheet.start or (0, 0)
+    check_sheet(source, top + worksheet.height, worksheet.width)
+    # Row by row, since a list of them all would keep the garbage collector busy.
+    entries = list(chain.from_iterable(worksheet.iter_rows(preserve_errors=True)))
+    if CellError in set(map(type, entries)):
+        entries = [x.value if isinstance(x, CellError) else x for x in entries]
+    cells = object_column(entries).reshape(-1, worksheet.width or 1)[-worksheet.height :]
     for (first, column), (last, end) in merged_ranges:
         merged = cells[max(first - top, 0) : last - top + 1, column - left : end - left + 1]
         # Only ids: a merged measurement is still one measurement.

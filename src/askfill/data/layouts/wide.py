@@ -1,6 +1,7 @@
 """Wide tables: a line for each row and a column for each column."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from askfill.data.formats.dialect import is_summary
 from askfill.data.formats.memory import FrameTable
 from askfill.data.formats.sheet import Sheet, as_text
 from askfill.data.formats.table import Table
-from askfill.data.ids import Ids, Labels, as_labels
+from askfill.data.ids import Ids, as_labels
 from askfill.data.layouts.assignment import named_columns
 from askfill.data.layouts.options import Reading
 from askfill.data.layouts.row_ids import find_id_column, first_entries, holds_words
@@ -48,14 +49,16 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         table.notes.append("the first column counts each line's values")
         columns, grid, beyond = columns[1:], grid[:, 1:], None if beyond is None else beyond[:, 1:]
     col_labels = _col_labels(table, columns)
-    rows, cols = np.divmod(np.flatnonzero(~np.isnan(grid)), len(columns))
+    (cells,) = (grid == grid).ravel().nonzero()
+    rows = cells // max(len(columns), 1)
+    cols = cells - rows * len(columns)
     left_out = sorted({*range(len(table.headers))} - {*columns, *id_columns})
     return Observations(
         row_ids,
         Ids(col_labels),
         rows.astype(np.int32),
         cols.astype(np.int32),
-        grid[rows, cols],
+        grid.take(cells) if grid.flags.c_contiguous else grid[rows, cols],
         clock=reading.clock,
         row_name="row" if is_unnamed(row_name) or not table.has_header else row_name,
         col_name=str((isinstance(table, FrameTable) and table.labels.name) or "col"),
@@ -89,6 +92,8 @@ def _without_bookkeeping(table: Table, columns: list[int]) -> list[int]:
         header = table.headers[k]
         if is_unnamed(header):  # a spacer, or the line numbers that pandas and R write first
             return not k or not len(table.codes(k)[1])
+        if header[-1].isdigit():  # as none of the words below does
+            return False
         is_time = role_of(header) == "time" and not is_vague(header) and holds_words(table, k)
         return word_of(header) in _NOTES or ends_in_id(header) or is_time
 
@@ -144,13 +149,16 @@ def _row_ids(table: Table, id_columns: list[int]) -> tuple[Ids, str]:
     return ids, name
 
 
-def _col_labels(table: Table, columns: list[int]) -> Labels:
+def _col_labels(table: Table, columns: list[int]) -> Any:
     if not table.has_header:
         return pd.RangeIndex(len(columns))
+    headers = [table.headers[k] for k in columns]
+    if not isinstance(table, FrameTable) and all(headers) and len(set(headers)) == len(headers) > 0:
+        return headers
     labels = as_labels(table.labels if isinstance(table, FrameTable) else table.headers)
     if len(columns) < len(labels):
         labels = as_labels(labels[columns].tolist()) if labels.dtype == object else labels[columns]
-    unnamed = labels.isna() | np.array([not table.headers[k] for k in columns], dtype=bool)
+    unnamed = labels.isna() | np.array([not header for header in headers], dtype=bool)
     if unnamed.any():
         raise InputError(
             f"{table.source}: column {columns[unnamed.argmax()] + 1} has no header. "

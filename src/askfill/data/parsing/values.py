@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from askfill.core.arrays import Doubles, Flags
 from askfill.data.parsing.columns import (
@@ -21,6 +22,7 @@ from askfill.data.parsing.columns import (
     entries_of,
     factorized,
     holds_numbers,
+    object_column,
     spread,
 )
 from askfill.data.parsing.numerals import (
@@ -31,12 +33,14 @@ from askfill.data.parsing.numerals import (
     parse_numbers,
     split_bounds,
 )
+from askfill.data.parsing.text_grid import TextGrid
 
 Gaps: TypeAlias = Sequence[str]
 """The caller's own codes for a gap, such as `99` or `n.d.`."""
 
 _GAP_SPELLINGS = sorted({*GAPS, *(gap.upper() for gap in GAPS), "None"})
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_, Decimal)
+_NUMBER_KINDS = ("floating", "integer", "mixed-integer-float", "boolean", "empty")
 
 
 class Values(NamedTuple):
@@ -50,12 +54,20 @@ class Values(NamedTuple):
     beyond: Doubles | None = None
 
 
-def values_of(columns: Sequence[Column], gaps: Gaps = (), expect_comma: bool = False) -> Values:
+def values_of(columns: Any, gaps: Gaps = (), expect_comma: bool = False) -> Values:
     """A new columns x lines array. A `CellError` counts through the cells column by column."""
     codes = numeric_codes(gaps) if gaps else []
     if isinstance(columns, np.ndarray) and columns.dtype.kind in "biuf":
         return Values(_finite(_typed(columns, codes, np.empty_like(columns, np.float64))))
     shape = len(columns), len(columns[0]) if len(columns) else 0
+    if isinstance(columns, TextGrid):
+        cells, text = columns.filled()
+        numbers = _plain_numerals(text, gaps, expect_comma)
+        if numbers is not None and not np.isinf(numbers).any():
+            by_line = np.full(shape[::-1], np.nan)
+            by_line.ravel()[cells] = _without(codes, numbers)
+            return Values(by_line.T)
+        columns = list(columns)
     written = [k for k, column in enumerate(columns) if not holds_numbers(column)]
     if len(written) == len(columns) and all(shape):
         numbers, percentages, signs = _written(columns, gaps, expect_comma)
@@ -115,8 +127,8 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
         cells: Column = pd.arrays.ArrowExtensionArray(text)
     else:
         cells = np.concatenate([np.asarray(column, object) for column in columns])
-    if len(cells) <= FEW and all(isinstance(cell, _NUMBERS) for cell in cells):
-        return Values(_without(codes, np.array([*map(_as_double, cells)])))
+        if (numbers := _plain_numbers(cells)) is not None:
+            return Values(_without(codes, numbers))
     try:
         places, distinct = factorized(cells)
     except TypeError:  # cells that cannot be hashed, which are refused as text
@@ -129,6 +141,16 @@ def _written(columns: Sequence[Column], gaps: Gaps, expect_comma: bool) -> Value
     if shares.any():
         _check_percentages(spread(shares, places, False), numbers, len(columns[0]))
     return Values(numbers, bool(shares.any()), spread(signs, places, 0.0) if signs.any() else None)
+
+
+def _plain_numbers(cells: Column) -> Doubles | None:
+    """The quick reading of Python's numbers and empty texts; None if there is anything else."""
+    if (kind := infer_dtype(cells, skipna=False)).startswith("mixed"):
+        cells = object_column([np.nan if type(x) is str and not x else x for x in cells.tolist()])
+        kind = infer_dtype(cells, skipna=False)
+    with suppress(OverflowError):
+        return cells.astype(np.float64) if kind in _NUMBER_KINDS else None
+    return None
 
 
 def _plain_numerals(text: Any, gaps: Gaps, expect_comma: bool) -> Doubles | None:
