@@ -30,7 +30,7 @@ _Bytes = NDArray[np.uint8]
 
 _MOST_INDEX_BYTES = 1 << 20
 _MOST_HEADER_BYTES = 1 << 10
-_WORTH_A_THREAD = 1 << 20
+_WORTH_A_THREAD = _PIECE = 1 << 20
 # A member's header ends in the lengths of its name and its extras, which lie before its content.
 _MEMBER_HEADER = struct.Struct("<26xHH")
 # What zipfile, json, numpy and pandas raise on bytes that make no sense.
@@ -149,12 +149,27 @@ def write_archive(
 ) -> None:
     """Write arrays and lists by name. The same content always gives the same bytes."""
     check_replaceable(path)
-    with whole_file(path, durable=True) as file, zipfile.ZipFile(file, "w") as archive:
-        index = {"version": VERSION, **index}
-        archive.writestr(zipfile.ZipInfo(INDEX), json.dumps(index, indent=1, allow_nan=False))
-        for name, content in members.items():
-            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
-                if isinstance(content, np.ndarray):
-                    npy.write_array(member, content, (1, 0), allow_pickle=False)
-                else:
-                    member.write(json.dumps(content, allow_nan=False).encode())
+    with (
+        whole_file(path, durable=True) as file,
+        ThreadPoolExecutor(1) as flusher,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
+        flushes: list[Future[None]] = []
+        for name, content in {INDEX: {"version": VERSION, **index}, **members}.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=name != INDEX) as member:
+                for piece in _encoded(content):
+                    member.write(piece)
+                    # The disk takes the earlier pieces while the later ones are written.
+                    if len(piece) == _PIECE and (not flushes or flushes[-1].done()):
+                        flushes.append(flusher.submit(os.fsync, file.fileno()))
+        for flush in flushes:
+            flush.result()  # the system reports a failure only once
+
+
+def _encoded(content: Any) -> list[bytes | memoryview]:
+    """JSON, or the pieces of a .npy file, which `numpy.save` would copy."""
+    if not isinstance(content, np.ndarray):
+        return [json.dumps(content, allow_nan=False).encode()]
+    npy.write_array_header_1_0(header := io.BytesIO(), npy.header_data_from_array_1_0(content))
+    whole = content.ravel("A").view(np.uint8).data
+    return [header.getvalue(), *(whole[k : k + _PIECE] for k in range(0, len(whole), _PIECE))]
