@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, stdtr, stdtrit
 
+from askfill.bayes.filtering.filter import Outcome
 from askfill.bayes.values.levels import Levels
 from askfill.bayes.values.scaling import Scaling
 from askfill.core.arrays import Doubles, Floats, Positions
@@ -22,6 +23,10 @@ class Moments(NamedTuple):
     cross: Doubles
     effects: Doubles
     noise: Doubles
+
+    @classmethod
+    def of(cls, out: Outcome, noise: Doubles) -> "Moments":
+        return cls(out.score + out.effect, out.linear, out.cross, out.effect_variance, noise)
 
     @property
     def unsure(self) -> Doubles:

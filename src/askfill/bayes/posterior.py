@@ -145,7 +145,7 @@ class Posterior:
             entries = entries._replace(uses=entries.uses._replace(effects=found))
         out, cost = Outcome.blank(entries), 6 * self.rows.covariances[0].size
         rows, cols, _, dynamics = state = self.state()
-        is_plain = entries.uses is NO_USES and not len(entries.lows)
+        is_plain = entries.uses is NO_USES and not (len(entries.lows) or entries.cols_apart)
         if self.device != "cpu" and is_plain and len(entries.rows) >= WORTH_A_DEVICE:
             from askfill.bayes.filtering.device_cells import score_on
 
@@ -160,9 +160,7 @@ class Posterior:
     ) -> Moments:
         """Of some cells' latent values, at present or at `times`."""
         entries = self.entries(rows, cols, times)
-        out = self.expect(entries, workers)
-        mean = out.score + out.effect
-        moments = Moments(mean, out.linear, out.cross, out.effect_variance, entries.noise)
+        moments = Moments.of(self.expect(entries, workers), entries.noise)
         if times is not None and (past := self.are_past(rows, times)).any():
             self._look_back(moments, past, (rows[past], cols[past], times[past]), workers)
         return moments
@@ -177,7 +175,7 @@ class Posterior:
     def present(self, rows: Positions) -> Vectors:
         """Copies of some rows' means and covariances, which have walked on to the present."""
         slots = self.rows.slots_of(rows)
-        means, covariances = self.rows.means[slots], self.rows.covariances[slots]
+        means, covariances = self.rows.means.take(slots, 0), self.rows.covariances.take(slots, 0)
         if self.drifts:
             clocks = self.entries(rows, np.zeros_like(rows), effects=Effects(of_rows=True))
             strides = self.expect(clocks, ALONE).stride

@@ -17,6 +17,10 @@ Shape = tuple[int, int]
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 _COL_BITS = 32
+# With more cells a row than this, it is quicker to search for each row than to count them.
+_WORTH_A_SEARCH = 30
+# Fewer cells than this are sorted sooner than a table's rows and columns are gone through.
+_FEW = 2000
 
 
 def keys_of(rows: Positions, cols: Positions) -> Ints:
@@ -79,8 +83,11 @@ class Cells:
     @cached_property
     def _starts(self) -> Ints:
         """Where each row begins, up to the last that has a cell."""
-        count = self.rows[-1] + 1 if len(self) else 0
-        return self.rows.searchsorted(np.arange(count, dtype=np.int32))
+        count = int(self.rows[-1]) + 1 if len(self) else 0
+        if len(self) > _WORTH_A_SEARCH * count:
+            return self.rows.searchsorted(np.arange(count, dtype=np.int32))
+        counts = counts_of(self.rows, count)
+        return np.asarray(counts.cumsum() - counts)
 
     def by_col(self, count: int) -> tuple[Groups, Ints]:
         """Each of `count` columns' rows, and the order that puts the cells so."""
@@ -113,11 +120,16 @@ class Measured:
         values: Floats,
         workers: Workers = ALONE,
     ) -> Measured:
-        by_row, values = in_cell_order(shape, rows, cols, values, workers)
-        cells = Cells(by_row.owners(workers), by_row.partners)
         is_new = np.ones(len(values), bool)
-        np.not_equal(cells.cols[1:], cells.cols[:-1], out=is_new[1:])
-        is_new[by_row.starts[by_row.starts < len(values)]] = True
+        if len(values) < min(sum(shape), _FEW):
+            order = keys_of(rows, cols).argsort(kind="stable")
+            cells, values = Cells(rows.take(order), cols.take(order)), values.take(order)
+            np.not_equal(cells.keys[1:], cells.keys[:-1], out=is_new[1:])
+        else:
+            by_row, values = in_cell_order(shape, rows, cols, values, workers)
+            cells = Cells(by_row.owners(workers), by_row.partners)
+            np.not_equal(cells.cols[1:], cells.cols[:-1], out=is_new[1:])
+            is_new[by_row.starts[by_row.starts < len(values)]] = True
         if is_new.all():
             return cls.single(shape, cells, values)
         firsts = np.flatnonzero(is_new)

@@ -1,10 +1,23 @@
 """Small compiled pieces that kernels in several files share."""
 
+from typing import Any
+
 import numpy as np
 
 from askfill.core.arrays import Floats, Index, Ints
 from askfill.core.kernels import step
-from askfill.core.lanes import LANES, load, splat, spread, store, total
+from askfill.core.lanes import (
+    LANES,
+    WIDE,
+    load,
+    splat,
+    spread,
+    store,
+    total,
+    wide_load,
+    wide_splat,
+    wide_spread,
+)
 
 NOT_FIRST = np.array([np.arange(LANES) > 0, np.ones(LANES)], np.float32)
 """A mask without place 0, for a line's first vector and then for its others."""
@@ -43,28 +56,55 @@ def copy_line(out: Floats, o: Index, vectors: Floats, j: Index) -> None:
         store(out, (o, left), load(vectors, (j, left)))
 
 
+def _matrix_steps(lanes: int, load: Any, splat: Any, spread: Any) -> tuple[Any, Any]:
+    """The loops of `times` and `add_outer`, on vectors of so many lanes. All round alike."""
+
+    @step
+    def multiply(
+        matrices: Floats, i: Index, vectors: Floats, j: Index, out: Floats, o: Index
+    ) -> None:
+        for left in range(0, vectors.shape[1], lanes):
+            even, odd = splat(0), splat(0)
+            for top in range(0, vectors.shape[1], lanes):
+                for k in range(0, lanes, 2):
+                    even += load(matrices, (i, top + k, left)) * spread(vectors, (j, top + k))
+                    odd += load(matrices, (i, top + k + 1, left)) * spread(
+                        vectors, (j, top + k + 1)
+                    )
+            store(out, (o, left), even + odd)
+
+    @step
+    def add(matrices: Floats, i: Index, vectors: Floats, j: Index, weight: float) -> None:
+        for left in range(0, vectors.shape[1], lanes):
+            x = load(vectors, (j, left)) * splat(weight)
+            for k in range(vectors.shape[1]):
+                added = load(matrices, (i, k, left)) + x * spread(vectors, (j, k))
+                store(matrices, (i, k, left), added)
+
+    return multiply, add
+
+
+_multiply, _add = _matrix_steps(LANES, load, splat, spread)
+_wide_multiply, _wide_add = _matrix_steps(WIDE, wide_load, wide_splat, wide_spread)
+
+
 @step
 def times(matrices: Floats, i: Index, vectors: Floats, j: Index, out: Floats, o: Index) -> float:
     """``out[o] = matrices[i] @ vectors[j]``; returns that vector's product with ``vectors[j]``."""
-    product = splat(0)
-    for left in range(0, vectors.shape[1], LANES):
-        even, odd = splat(0), splat(0)
-        for k in range(0, vectors.shape[1], 2):
-            even += load(matrices, (i, k, left)) * spread(vectors, (j, k))
-            odd += load(matrices, (i, k + 1, left)) * spread(vectors, (j, k + 1))
-        store(out, (o, left), even + odd)
-        product += (even + odd) * load(vectors, (j, left))
-    return max(np.float64(total(product)), 0.0)
+    if vectors.shape[1] % WIDE:
+        _multiply(matrices, i, vectors, j, out, o)
+    else:
+        _wide_multiply(matrices, i, vectors, j, out, o)
+    return max(dot(out, o, vectors, j), 0.0)
 
 
 @step
 def add_outer(matrices: Floats, i: Index, vectors: Floats, j: Index, weight: float) -> None:
     """``matrices[i] += weight * x x'``, where x is ``vectors[j]``."""
-    for left in range(0, vectors.shape[1], LANES):
-        x = load(vectors, (j, left)) * splat(weight)
-        for k in range(vectors.shape[1]):
-            added = load(matrices, (i, k, left)) + x * spread(vectors, (j, k))
-            store(matrices, (i, k, left), added)
+    if vectors.shape[1] % WIDE:
+        _add(matrices, i, vectors, j, weight)
+    else:
+        _wide_add(matrices, i, vectors, j, weight)
 
 
 @step

@@ -68,15 +68,16 @@ class CellGoal(Forecast):
     def _count_targets(self, sample: Pool, rng: np.random.Generator) -> None:
         """Fill in the demands, but for their own side's weights, and the totals."""
         rows, targets = self.excerpt.rows, self.request.targets
-        if isinstance(sample, Gaps):
+        if isinstance(sample, Gaps) and _are_most(sample):
             if not sample.row_counts[sample.open_rows].all():
                 sample = sample.within(sample.row_counts > 0)
             self._add_whole_rows(sample.open_rows[rows])
             for cells in sample.taken_in_blocks():
                 self._add(cells, -1)
-            sample = sample.sample(_SAMPLE, rng)
         else:
-            self._add(sample.cells, targets.count / sample.count)
+            self._add(sample.listed().cells, targets.count / sample.count)
+        if isinstance(sample, Gaps):
+            sample = sample.sample(_SAMPLE, rng)
         count = float(targets.row_counts[rows] @ self._multiples)
         error, floor = self._mean_errors(sample.cells)
         self.totals = Totals(count, count * error, count * floor, count)
@@ -93,16 +94,17 @@ class CellGoal(Forecast):
             count = min(_PROBES, len(order))
             return places[order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]]
 
-        def mean_squares(rows: Positions, cols: Positions) -> Doubles:
-            rows, cols = np.broadcast_arrays(rows, cols)
-            slopes = excerpt.responses(rows.flatten(), cols.flatten()).slopes / self.unit
-            return np.asarray(np.square(slopes).reshape(rows.shape).mean(axis=1) + 1e-12)
+        def squares(rows: Positions, cols: Positions) -> Doubles:
+            """Rows x columns."""
+            slopes = excerpt.responses(rows.repeat(len(cols)), np.tile(cols, len(rows))).slopes
+            return np.asarray(np.square(slopes / self.unit).reshape(len(rows), -1) + 1e-12)
 
         by_row = np.ones(len(wanted))
-        if len(rows) > 1:
-            by_row[rows] = mean_squares(rows[:, None], typical(cols, posterior.cols, excerpt.cols))
+        if len(rows) == 1:
+            return by_row, squares(rows, cols)[0]
+        by_row[rows] = squares(rows, typical(cols, posterior.cols, excerpt.cols)).mean(axis=1)
         probes = typical(rows, posterior.rows, excerpt.rows)
-        return by_row / by_row[probes].mean(), mean_squares(probes, cols[:, None])
+        return by_row / by_row[probes].mean(), squares(probes, cols).mean(axis=0)
 
     @cached_property
     def _weighted(self) -> list[Floats]:
@@ -145,6 +147,11 @@ class CellGoal(Forecast):
         multiples = self._multiples[rows]
         weights = weights * multiples / multiples.sum()
         return float(weights @ found.errors), float(weights @ np.maximum(found.errors - shared, 0))
+
+
+def _are_most(gaps: Gaps) -> bool:
+    """Whether so many of their rows' cells are gaps that it is quicker to count the others."""
+    return 2 * gaps.count > np.count_nonzero(gaps.open_rows) * gaps.shape[1]
 
 
 class Glance(CellGoal):

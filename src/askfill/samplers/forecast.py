@@ -10,8 +10,13 @@ from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.devices import WORTH_A_DEVICE
 from askfill.core.kernels import aligned_zeros
+from askfill.core.sparse import group
+from askfill.core.threads import ALONE, Workers
 from askfill.samplers.greedy import SQUARES, WORK_LINES, Axis, Candidates, State, Strengths, score
 from askfill.samplers.request import Request
+
+# So many cells' figures stay in the cache, and so many numbers of a band of columns' covariances.
+_CELLS_AT_ONCE, _NUMBERS_AT_ONCE = 1 << 14, 1 << 15
 
 
 @dataclass
@@ -52,8 +57,17 @@ class Forecast:
         return np.zeros(len(cells)), np.zeros(len(cells))
 
     def candidates(self, cells: Cells) -> Candidates:
+        workers = self.excerpt.workers
+        if len(cells) <= _CELLS_AT_ONCE or self.excerpt.posterior.device != "cpu":
+            return self._candidates(cells, workers)
+        count = -(-len(cells) // _CELLS_AT_ONCE)
+        blocks = map(Cells, np.array_split(cells.rows, count), np.array_split(cells.cols, count))
+        parts = workers.map(lambda block: self._candidates(block, ALONE), list(blocks))
+        return Candidates._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _candidates(self, cells: Cells, workers: Workers) -> Candidates:
         places = self.excerpt.places(cells.rows, cells.cols)
-        responses = self.excerpt.responses(*places)
+        responses = self.excerpt.responses(*places, workers)
         stakes = self.stakes(cells, responses)
         return Candidates(*places, responses.fixed, *stakes, self.request.chances(cells))
 
@@ -61,16 +75,20 @@ class Forecast:
         """What measuring each candidate now would be worth."""
         state, device = self.state, self.excerpt.posterior.device
         is_plain = state.rule == SQUARES and not len(state.strengths.groups.partners)
+        is_plain = is_plain and len(state.cols.covariances) > 0
         if device != "cpu" and is_plain and len(cells.rows) >= WORTH_A_DEVICE:
             from askfill.samplers.device_gains import gains_on
 
             return gains_on(device, state, cells)
-        gains = np.empty(len(cells.rows))
+        gains, order = np.empty(len(cells.rows)), np.arange(len(cells.rows))
+        size, cols = state.rows.covariances[0].size, len(state.cols.covariances)
+        if len(order) > _CELLS_AT_ONCE and cols > 2 * (band := _NUMBERS_AT_ONCE // size + 1):
+            order = group(cells.cols // band, cells.cols, cols // band + 1)[1]
 
         def score_share(start: int, stop: int) -> None:
-            score(start, stop, self.state, cells, self.workspace(), gains)
+            score(order[start:stop], state, cells, self.workspace(), gains)
 
-        self.excerpt.workers.each(score_share, len(gains), 8 * self.state.rows.covariances[0].size)
+        self.excerpt.workers.each(score_share, len(gains), 8 * size)
         return gains
 
     def grid_gains(self, rows: Positions, cols: Positions) -> Doubles:
@@ -95,8 +113,8 @@ class Forecast:
 
         `answered` is the chance that each is a target and gets its answer.
         """
-        totals, unit, gone = self.totals, self.unit, np.cumsum(answered)
-        errors, counts = totals.error - np.cumsum(gains), totals.count - gone * self.leaves
+        totals, unit, gone = self.totals, self.unit, answered.cumsum()
+        errors, counts = totals.error - gains.cumsum(), totals.count - gone * self.leaves
         left = totals.targets - gone
         if len(gains):
             totals.error, totals.count, totals.targets = errors[-1], counts[-1], left[-1]

@@ -35,18 +35,21 @@ def forecast_for(
     rows, goal, targets = request.rows_in_play, request.goal, request.targets
     allowance = _TERMS if shortlist is None else _FEW_TERMS
 
-    def excerpt(*cols: Positions) -> Excerpt:
-        needed = np.full(targets.shape[1], shortlist is None)
-        listed = [part for part in (request.pending, shortlist and shortlist.cells) if part]
-        for some in (*cols, *(cells.cols for cells in listed)):
+    def excerpt(*cols: Positions, apart: bool = False) -> Excerpt:
+        """With `apart`, for one row, only those `cols` are needed besides the candidates'."""
+        listed = request.candidates.listed() if apart and shortlist is None else shortlist
+        needed = np.full(targets.shape[1], listed is None)
+        for cells in (request.pending, listed and listed.cells):
+            cols += (cells.cols,) if cells else ()
+        for some in cols:
             needed[some] = True
-        found = Excerpt(posterior, rows, np.flatnonzero(needed).astype(np.int32), workers)
+        found = Excerpt(posterior, rows, needed.nonzero()[0].astype(np.int32), workers, apart)
         if goal in ("row_means", "mastery") and shortlist is None:
             _recount(found, measured)
         return found
 
     if goal in HITS:
-        return HitGoal(excerpt(), request, shortlist is not None, rng)
+        return HitGoal(excerpt(apart=len(rows) == 1), request, shortlist is not None, rng)
     if goal == "mastery" and posterior.effects.groups is not None:
         terms = _mastery_terms(posterior, targets, allowance, rng)
         return MasteryGoal(excerpt(terms.cols), request, terms)
@@ -57,10 +60,10 @@ def forecast_for(
         count = int(np.count_nonzero(targets.row_counts if side == ROWS else targets.col_counts))
         terms = line_terms(targets, side, request.sizes, max(allowance // count, _LEAST_TERMS), rng)
         return LineGoal(excerpt(terms.cols), request, side, terms)
-    if shortlist is None:
+    if len(rows) > 1:
         return CellGoal(excerpt(), request, targets, rng)
-    sample = targets.sample(allowance, rng)
-    return CellGoal(excerpt(sample.cells.cols), request, sample, rng)
+    sample = targets.listed() if shortlist is None else targets.sample(allowance, rng)
+    return CellGoal(excerpt(sample.cells.cols, apart=True), request, sample, rng)
 
 
 def _recount(excerpt: Excerpt, measured: Cells) -> None:

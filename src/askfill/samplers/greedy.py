@@ -136,7 +136,9 @@ def _gain(state: State, cells: Candidates, t: int, work: Floats) -> tuple[float,
         else:
             on_groups += max(demand - own * share * share, 0.0) * reach * reach
     a = times(rows.covariances, i, work, _X, work, _BY_ROW)
-    b = times(cols.covariances, j, rows.regressors, i, work, _BY_COL)
+    b = 0.0
+    if len(cols.covariances):
+        b = times(cols.covariances, j, rows.regressors, i, work, _BY_COL)
     s = cells.fixed[t] + a + b + by_groups
     if state.rule == SQUARES:
         gain = max(times(rows.demand, i, work, _BY_ROW, work, _SPARE) - own * a * a, 0.0)
@@ -158,7 +160,8 @@ def _learn(state: State, cells: Candidates, t: int, s: float, apart: float, work
     rows, cols, strengths, chance = state.rows, state.cols, state.strengths, cells.chance[t]
     i, j, own = np.int64(cells.rows[t]), np.int64(cells.cols[t]), cells.own[t] * chance
     add_outer(rows.covariances, i, work, _BY_ROW, -chance / s)
-    add_outer(cols.covariances, j, work, _BY_COL, -chance / s)
+    if len(cols.covariances):
+        add_outer(cols.covariances, j, work, _BY_COL, -chance / s)
     first, last = strengths.groups.starts[j], strengths.groups.starts[j + 1]
     settled = own
     for k in range(first, last):
@@ -182,11 +185,9 @@ def _learn(state: State, cells: Candidates, t: int, s: float, apart: float, work
 
 
 @kernel
-def score(
-    start: int, stop: int, state: State, cells: Candidates, work: Floats, gains: Floats
-) -> None:
+def score(order: Ints, state: State, cells: Candidates, work: Floats, gains: Floats) -> None:
     """The present gains of some candidates."""
-    for t in range(start, stop):
+    for t in order:
         gains[t] = _gain(state, cells, t, work)[0]
 
 

@@ -64,7 +64,9 @@ class Listed:
         return self.where(_ranks(self.count, count, rng))
 
     def without(self, cells: Cells) -> Listed:
-        return self.where(cells.find(self.cells.rows, self.cells.cols) < 0)
+        keep, found = np.ones(self.count, bool), self.cells.find(cells.rows, cells.cols)
+        keep[found[found >= 0]] = False
+        return self.where(keep)
 
     def transposed(self) -> Listed:
         return Listed(self.shape[::-1], _transposed(self.cells, self.shape[1]))
@@ -119,25 +121,21 @@ class Gaps:
             yield self._withheld_here
 
     def holds(self, cells: Cells) -> Flags:
-        before, up_to = (self._passed(cells.rows, cells.cols - back, 0) for back in (1, 0))
-        free = before == up_to
+        free = self.open_rows.take(cells.rows) > self._passed(cells.rows, cells.cols, 0)[1]
         if len(self.withheld):
             free &= self.withheld.find(cells.rows, cells.cols) < 0
-        return np.asarray(self.open_rows[cells.rows] & free)
+        return free
 
     def flags(self) -> Flags:
         return self.open_rows[:, None] & ~self.taken.flags(self.shape)
 
     def listed(self) -> Listed:
-        if len(rows := self._open) != 1:
-            return Listed(self.shape, self.at(np.arange(self.count)))
-        free = np.ones(self.shape[1], bool)
-        free[self._by_row.of(rows[0])] = free[self._withheld_here.cols] = False
-        cols = free.nonzero()[0].astype(np.int32)
-        return Listed(self.shape, Cells(rows.repeat(len(cols)), cols))
+        return self._listed
 
     def sample(self, count: int, rng: np.random.Generator) -> Listed:
         """Up to `count` of the gaps, each as likely as any other."""
+        if count >= self.count:
+            return self._listed
         return Listed(self.shape, self.at(_ranks(self.count, count, rng)))
 
     def without(self, cells: Cells) -> Gaps:
@@ -159,7 +157,14 @@ class Gaps:
             ranks = ranks + np.searchsorted(self._gaps_before_withheld, ranks, side="right")
         places = self._firsts.searchsorted(ranks, "right") - 1
         rows, steps = self._open[places], (ranks - self._firsts[places]).astype(np.int32)
-        return Cells(rows, steps + self._passed(rows, steps, 1))
+        return Cells(rows, steps + self._passed(rows, steps, 1)[0])
+
+    @cached_property
+    def _listed(self) -> Listed:
+        rows, cols = np.empty((2, self._unmeasured.sum()), np.int32)
+        _list_gaps(self._by_row, self._open, self.shape[1], rows, cols)
+        listed = Listed(self.shape, Cells(rows, cols))
+        return listed.without(self.withheld) if len(self.withheld) else listed
 
     @cached_property
     def _open(self) -> Positions:
@@ -189,14 +194,14 @@ class Gaps:
     def _gaps_before_withheld(self) -> Ints:
         cells = self._withheld_here
         firsts = self._firsts[self._open.searchsorted(cells.rows)]
-        ranks = firsts + cells.cols - self._passed(cells.rows, cells.cols, 0)
+        ranks = firsts + cells.cols - self._passed(cells.rows, cells.cols, 0)[0]
         return np.asarray(ranks - np.arange(len(ranks)))
 
-    def _passed(self, rows: Positions, limits: Positions, slope: int) -> Positions:
-        counts = np.empty(len(rows), np.int32)
-        rows, limits = (np.ascontiguousarray(part, np.int32) for part in (rows, limits))
-        _count_up_to(self._by_row, rows, limits, slope, counts)
-        return counts
+    def _passed(self, rows: Positions, limits: Positions, slope: int) -> tuple[Positions, Flags]:
+        counts, met = np.empty(len(rows), np.int32), np.empty(len(rows), bool)
+        rows, limits = np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(limits, np.int32)
+        _count_up_to(self._by_row, rows, limits, slope, counts, met)
+        return counts, met
 
 
 Pool: TypeAlias = Listed | Gaps
@@ -224,9 +229,9 @@ def _transposed(cells: Cells, col_count: int) -> Cells:
 
 @kernel
 def _count_up_to(
-    by_row: Groups, rows: Positions, limits: Positions, slope: int, counts: Positions
+    by_row: Groups, rows: Positions, limits: Positions, slope: int, counts: Positions, met: Flags
 ) -> None:
-    """How many of a row's cells have a column of at most the limit.
+    """How many of a row's cells have a column of at most the limit, and whether one is at it.
 
     With a `slope` of 1 the columns are numbered as the row's gaps are, skipping its cells.
     """
@@ -242,4 +247,19 @@ def _count_up_to(
                 low, reach = middle + 1, min(2 * reach + 1, high)
             else:
                 high = middle
-        counts[t] = low - first
+        counts[t], met[t] = low - first, low > first and by_row.partners[low - 1] == limits[t]
+
+
+@kernel
+def _list_gaps(
+    by_row: Groups, open_rows: Positions, width: int, rows: Positions, cols: Positions
+) -> None:
+    at = 0
+    for row in open_rows:
+        first, last = 0, by_row.starts[row + 1]
+        for t in range(by_row.starts[row], last + 1):
+            stop = by_row.partners[t] if t < last else width
+            for col in range(first, stop):
+                rows[at], cols[at] = row, col
+                at += 1
+            first = stop + 1

@@ -204,6 +204,8 @@ class Picks:
 
     @classmethod
     def joined(cls, parts: list[Picks]) -> Picks:
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             np.concatenate([part.rows for part in parts]),
             np.concatenate([part.cols for part in parts]),

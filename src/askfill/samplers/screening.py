@@ -53,7 +53,7 @@ def _promise(goal: str, posterior: Posterior, row: Positions, cols: Positions) -
     for _ in range(3 * (goal != "row_means")):
         toward = covariance @ (typical.T @ (typical @ toward))
         toward /= np.abs(toward).max() + 1e-30
-    directions, (scores, reaches) = np.stack([vector, toward]), np.empty((2, len(cols)), np.float32)
+    directions, (scores, reaches) = np.array([vector, toward]), np.empty((2, len(cols)), np.float32)
     directions[:, 0] = 1, 0
     _project(beliefs.means, slots, directions, scores, reaches)
     scores += vector[0]

@@ -14,6 +14,7 @@ from askfill.core.arrays import Doubles, Positions
 from askfill.data.groups import Grouping, read_groups
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
+from askfill.data.parsing.columns import entries_of
 from askfill.data.spelling import spelled
 from askfill.data.times import Clock
 
@@ -78,7 +79,7 @@ def or_none(numbers: Doubles | None, count: int) -> list[Any]:
 def lines_of(columns: Any) -> Lines:
     """The lines of a frame or a dict of arrays, in a fraction of the time of `to_dict`."""
     names = list(columns)
-    entries = zip(*(columns[name].tolist() for name in names), strict=True)
+    entries = zip(*(entries_of(columns[name]) for name in names), strict=True)
     return [dict(zip(names, line, strict=True)) for line in entries]
 
 

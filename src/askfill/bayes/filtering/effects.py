@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 import numpy as np
 
@@ -91,13 +92,14 @@ class Effects:
             found = np.where(self._keys.take(places, mode="clip") == keys, places + 1, 0)
         if self._recent:
             (missing,) = (found == 0).nonzero()
-            found[missing] = [self._recent.get(key, 0) for key in keys[missing].tolist()]
+            recent = map(self._recent.get, keys[missing].tolist(), repeat(0))
+            found[missing] = np.fromiter(recent, np.int64, len(missing))
         return found
 
     def claim(self, keys: Ints) -> Ints:
         """Like `find`, but a key without a state gets one."""
         found, recent, first = self.find(keys), self._recent, len(self._keys) + 1
-        new = np.flatnonzero(found == 0)
+        (new,) = (found == 0).nonzero()
         found[new] = [recent.setdefault(key, first + len(recent)) for key in keys[new].tolist()]
         self.states = with_room(self.states, first + len(recent))
         return found

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfill.bayes.filtering.beliefs import regressors
 from askfill.bayes.filtering.effects import strength_keys
 from askfill.bayes.filtering.filter import FORM_VARIANCE, LEVEL_VARIANCE, LOAD
 from askfill.bayes.intervals import Moments
@@ -42,7 +41,8 @@ class Excerpt:
     ----------
     regressors, covariances
         For the rows and then the columns: w and S_i, and x and S_j, as in the filter. A row's
-        passing form counts as part of its bias.
+        passing form counts as part of its bias. With `cols_apart` the columns have no covariances,
+        and the doubt about them is `fixed`: that does for one row, which meets each column once.
     groups
         Each column's groups, in which it has equal shares.
     strengths
@@ -53,11 +53,18 @@ class Excerpt:
     """
 
     def __init__(
-        self, posterior: Posterior, rows: Positions, cols: Positions, workers: Workers
+        self,
+        posterior: Posterior,
+        rows: Positions,
+        cols: Positions,
+        workers: Workers,
+        cols_apart: bool = False,
     ) -> None:
         self.posterior, self.rows, self.cols, self.workers = posterior, rows, cols, workers
         slots, (means, covariances) = posterior.cols.slots_of(cols), posterior.present(rows)
-        self.regressors = regressors(means), regressors(posterior.cols.means.take(slots, axis=0))
+        self.regressors = means, posterior.cols.means.take(slots, axis=0)
+        self.regressors[0][:, 0] = self.regressors[1][:, 0] = 1
+        self._cols_apart, slots = cols_apart, slots[:0] if cols_apart else slots
         self.covariances = covariances, posterior.cols.covariances.take(slots, axis=0)
         self.groups = Groups(np.zeros(len(cols) + 1, np.int64), np.zeros(0, np.int32))
         groups, count = posterior.effects.groups, 0
@@ -67,6 +74,7 @@ class Excerpt:
                 count = 0
             else:
                 self.groups = groups_of(groups, cols)
+        self._by_row, self._by_col = _Numbering(rows), _Numbering(cols)
         self._forms, self.priors = np.zeros(len(rows)), np.zeros(count)
         self.strengths = np.zeros((len(rows), count))
         if count and not posterior.drifts:
@@ -87,13 +95,13 @@ class Excerpt:
         if groups is not None and self.priors.any():
             own, count = groups_of(groups, cols), len(self.priors)
             lines = own.owners()
-            pairs = self._places[0][rows[lines]].astype(np.int64) * count + own.partners
+            pairs = self._by_row.places(rows[lines]).astype(np.int64) * count + own.partners
             told = sums_by(pairs, precisions[lines] / own.sizes[lines] ** 2, self.strengths.size)
             least = 1 / (told.reshape(-1, count) + 1 / self.priors)
             self.strengths = np.maximum(self.strengths, least)
 
     def places(self, rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
-        return self._places[0][rows], self._places[1][cols]
+        return self._by_row.places(rows), self._by_col.places(cols)
 
     def shares(self, cols: Positions) -> tuple[Ints, Positions, Doubles]:
         """For each group of some columns, given by place: which column, the group, the share."""
@@ -101,42 +109,39 @@ class Excerpt:
         lines = own.owners().astype(np.int64)
         return lines, own.partners, 1 / own.sizes[lines]
 
-    def responses(self, rows: Positions, cols: Positions) -> Responses:
+    def responses(
+        self, rows: Positions, cols: Positions, workers: Workers | None = None
+    ) -> Responses:
         """Of some cells, given by place. Numbers have a slope of 1, in standardised units."""
         if len(self.rows) > 1 or 4 * len(cols) < len(self.cols) > _FEW:
-            return self._responses(rows, cols)
-        moments, *parts = self._whole_row
-        return Responses(
-            Moments(*(part[cols] for part in moments)), *(part[cols] for part in parts)
-        )
+            return self._responses(rows, cols, workers or self.workers)
+        parts = self._whole_row.take(cols, axis=1)
+        return Responses(Moments(*parts[:5]), *parts[5:])
 
     @cached_property
-    def _whole_row(self) -> Responses:
+    def _whole_row(self) -> Doubles:
         """Goals ask about the same cells several times, and one row's are worth keeping."""
         cols = np.arange(len(self.cols), dtype=np.int32)
-        return self._responses(np.zeros_like(cols), cols)
+        moments, *parts = self._responses(np.zeros(len(cols), np.int32), cols, self.workers)
+        return np.array([*moments, *parts])
 
-    def _responses(self, rows: Positions, cols: Positions) -> Responses:
+    def _responses(self, rows: Positions, cols: Positions, workers: Workers) -> Responses:
         posterior = self.posterior
-        moments = posterior.moments(self.rows[rows], self.cols[cols], self.workers)
+        entries = posterior.entries(self._by_row.positions(rows), self._by_col.positions(cols))
+        entries = entries._replace(cols_apart=self._cols_apart)
+        moments = Moments.of(posterior.expect(entries, workers), entries.noise)
         slopes: Floats = np.ones(len(rows))
-        whole: Floats = moments.variance
+        unsure = moments.unsure
+        whole: Floats = unsure + moments.noise
         errors = whole
         if posterior.levels is not None:
             slopes, errors, information = posterior.levels.response(moments.mean, whole)
             whole = 1 / information
-        owed = moments.linear + self._forms[rows]
+        owed = moments.linear + self._forms.take(rows)
         if self.strengths.size:
             lines, groups, shares = self.shares(cols)
             owed += sums_by(lines, shares**2 * self._as_held[rows[lines], groups], len(rows))
-        return Responses(moments, slopes, whole, whole - owed, whole - moments.unsure, errors)
-
-    @cached_property
-    def _places(self) -> list[Positions]:
-        places = [np.zeros(side.max(initial=0) + 1, np.int32) for side in (self.rows, self.cols)]
-        for place, side in zip(places, (self.rows, self.cols), strict=True):
-            place[side] = np.arange(len(side))
-        return places
+        return Responses(moments, slopes, whole, whole - owed, whole - unsure, errors)
 
     def _read_fixed_effects(self) -> None:
         effects, groups = self.posterior.effects, np.arange(len(self.priors))
@@ -162,6 +167,28 @@ class Excerpt:
         if count:
             self.strengths[block] = variances[:, :, -1]
         self._forms[block] = variances[:, 0, 0]
+
+
+class _Numbering:
+    """Between some ascending positions and their places."""
+
+    def __init__(self, positions: Positions) -> None:
+        self._positions = positions
+        self._are_all = not len(positions) or positions[-1] == len(positions) - 1
+
+    def positions(self, places: Positions) -> Positions:
+        return places if self._are_all else self._positions.take(places)
+
+    def places(self, positions: Positions) -> Positions:
+        if len(self._positions) == 1:
+            return np.zeros(len(positions), np.int32)
+        return positions if self._are_all else self._places.take(positions)
+
+    @cached_property
+    def _places(self) -> Positions:
+        places = np.zeros(self._positions[-1] + 1, np.int32)
+        places[self._positions] = np.arange(len(self._positions))
+        return places
 
 
 def groups_of(groups: Groups, cols: Positions) -> Groups:

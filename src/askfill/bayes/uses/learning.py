@@ -102,9 +102,7 @@ def learn(posterior: Posterior, answers: Observations) -> Moments:
         )
         if late.any():
             _filter_again(posterior, np.unique(rows[late]))
-    return Moments(
-        out.score + out.effect, out.linear, out.cross, out.effect_variance, entries.noise
-    )
+    return Moments.of(out, entries.noise)
 
 
 def learn_one(posterior: Posterior, row: int, col: int, value: float) -> bool:
