@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from askfill.api.asking import Known, Wishes, choose_cells
-from askfill.api.frames import frame_of
 from askfill.api.learner import Learner, Recipe
 from askfill.api.model import Model
 from askfill.api.remote import learner_on
@@ -18,6 +17,7 @@ from askfill.completers.completion import Completer
 from askfill.completers.registry import completer_named
 from askfill.core.checks import check_whole
 from askfill.core.errors import InputError
+from askfill.data.frames import frame_of
 from askfill.data.observations import Observations
 from askfill.samplers.registry import sampler_named
 from askfill.samplers.request import Sampler
@@ -202,7 +202,8 @@ def _table(
     name: str, method: Completer | Sampler, data: Any, sides: dict[str, Any], threads: int | None
 ) -> Table:
     table = Table.of(data, **sides, threads=threads)
-    if data is not None and not isinstance(data, Observations):
+    is_read = data is not None and not isinstance(data, Observations)
+    if is_read and log.isEnabledFor(logging.INFO):
         log.info("%s: %s", table.data.source, table.data.describe())
     if not method.uses_sides and any(side.tables for side in table.sides):
         log.warning("The method %s takes only the ids from graphs and features.", name)

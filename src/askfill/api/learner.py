@@ -17,6 +17,7 @@ from askfill.bayes.options import BayesOptions
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.uses.chances import Threshold
 from askfill.bayes.uses.learning import add_columns, admits, learn, learn_one
+from askfill.bayes.uses.predictions import predictions
 from askfill.bayes.values.logarithm import check_positive, logarithms
 from askfill.completers.bayes import BayesCompletion
 from askfill.completers.completion import Completion
@@ -159,12 +160,8 @@ class Learner:
         with nullcontext(ALONE) if is_small else Workers(self.recipe.threads) as workers:
             if posterior is None:
                 return self.completion.predict(rows, cols, level, workers)
-            moments = posterior.moments(rows, cols, workers, times)
-            figures = posterior.describe(rows, cols, moments, level)._asdict()
-            if threshold is not None:
-                above = Threshold(posterior, threshold, False, workers)
-                figures["chance"] = above.chances(rows, cols, moments)
-            return figures
+            above = None if threshold is None else Threshold(posterior, threshold, False, workers)
+            return predictions(posterior, (rows, cols, times), level, above, workers)
 
     def read(self, source: Any, **options: Any) -> Told:
         """Checked answers."""

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from askfill.api.asking import Wishes, ask_model
-from askfill.api.frames import column_with, frame_of
 from askfill.api.learner import Learned, Learner
 from askfill.api.means import means
 from askfill.api.replay import replay
@@ -25,6 +24,7 @@ from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 from askfill.data.answers import is_in_files, is_plain_answer
 from askfill.data.cell_list import lone_pair
+from askfill.data.frames import column_with, frame_of
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.samplers.registry import sampler_named
