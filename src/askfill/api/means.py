@@ -26,6 +26,7 @@ from askfill.core.checks import check_choice, check_share
 from askfill.core.errors import InputError
 from askfill.core.sparse import Groups, counts_of, group, spans, sums_by
 from askfill.core.threads import ALONE, Workers, blocks
+from askfill.data.frames import frame_of
 from askfill.samplers.pools import Gaps
 from askfill.samplers.terms import group_terms, line_terms, members_of
 
@@ -82,7 +83,7 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
         lines = np.arange(len(found["estimate"])).reshape(len(named[side]), -1)
         order = lines[ascending[side].searchsorted(named[side])].ravel()
         found = {name: column.take(order) for name, column in found.items()}
-    return pd.DataFrame(found, copy=False)
+    return frame_of(found)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +110,7 @@ class _Averaging:
             figures = bounded(self._bounding(posterior), side, figures[0], left)
         name, ids = (("row", self.table.row_ids), ("col", self.table.col_ids))[side]
         named = _named((sums_by(owners, values, shape[side]) + left * figures) / size)
-        return {name: ids.take((self.rows, self.cols)[side]), **named, "measured": counts}
+        return {name: ids.column((self.rows, self.cols)[side]), **named, "measured": counts}
 
     def by_row_and_group(self) -> dict[str, Any]:
         """The means of the present estimates, with measured cells taken as fresh ones."""
@@ -131,8 +132,8 @@ class _Averaging:
                 at = slice(block.start * len(used), block.stop * len(used))
                 figures[:, at] = bounding.of_terms(ROWS, terms, figures[0, at], noisy=False)
         ids = {
-            "row": table.row_ids.take(np.repeat(self.rows, len(used))),
-            "group": grouping.group_ids.take(np.tile(used, len(self.rows))),
+            "row": table.row_ids.column(np.repeat(self.rows, len(used))),
+            "group": grouping.group_ids.column(np.tile(used, len(self.rows))),
         }
         counts = self._group_counts(groups, len(members.sizes))[:, used].ravel()
         population = np.tile(self._population(columns), len(self.rows))

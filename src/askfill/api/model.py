@@ -155,8 +155,8 @@ class Model:
             order, at = np.arange(len(lines)), np.flatnonzero(np.isin(lines, swapped))
             order[at] = at[np.lexsort((costs[at], lines[at]))]
             cols, figures = cols[order], {name: part[order] for name, part in figures.items()}
-        ids = {"row": table.row_ids.take(rows), "col": table.col_ids.take(cols), "rank": ranks + 1}
-        return frame_of(ids | figures)
+        ids = {"row": table.row_ids.column(rows), "col": table.col_ids.column(cols)}
+        return frame_of(ids | {"rank": ranks + 1} | figures)
 
     def means(
         self, by: str = "row", *, rows: Any = None, cols: Any = None, level: float = 0.9

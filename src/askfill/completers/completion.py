@@ -58,7 +58,8 @@ def row_blocks(count: int, width: int) -> list[slice]:
     They are the same for any number of threads, since a product's rounding depends on its size.
     """
     step = max(_CACHED_CELLS // max(width, 1), min(_ENOUGH_ROWS, _MOST_CELLS // max(width, 1)), 1)
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+    parts = max(round(count / step), min(count, 1))  # a few rows over are not worth a thread
+    return [slice(k * count // parts, (k + 1) * count // parts) for k in range(parts)]
 
 
 def grid_of(
