@@ -6,7 +6,6 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from askfill.core.cells import Measured
@@ -77,16 +76,15 @@ class Side:
             graph = feature_graph(self.features, threads=workers.threads)
             log.warning("Built the %s graph from %s (G1).", noun, self.features.source)
         if graph is not None:
-            edges, positions = graph.adjacency.tocoo(), ids.positions(graph.ids.labels)
-            weights, pairs = edges.data, (positions[edges.row], positions[edges.col])
+            edges = graph.among(ids)
         elif measured:
-            edges = observation_graph(measured, self.axis, workers=workers).tocoo()
-            weights, pairs = edges.data, (edges.row, edges.col)
+            edges = observation_graph(measured, self.axis, workers=workers)
+            edges.resize((len(ids), len(ids)))
             count = counted(edges.nnz // 2, "edge")
             log.warning("Built the %s graph from the measured values (G2): %s.", noun, count)
         else:
-            weights, pairs = np.zeros(0), (np.zeros(0, int), np.zeros(0, int))
+            edges = sparse.csr_array((len(ids), len(ids)))
             log.warning("There is no %s graph, and nothing to build one from.", noun)
-        if weights.max(initial=0) > _HEAVIEST:
+        if edges.data.max(initial=0) > _HEAVIEST:
             raise InputError(f"The {noun} graph has weights above {_HEAVIEST:g}. Scale them down.")
-        return Laplacian(sparse.csr_array((weights, pairs), (len(ids), len(ids))))
+        return Laplacian(edges)

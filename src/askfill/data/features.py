@@ -1,6 +1,7 @@
 """Features of a table's rows or columns: an id, then numbers and categories."""
 
 import logging
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -88,14 +89,31 @@ def read_features(source: Any, *, id_name: str = "id", ids: Ids | None = None) -
     if not columns:
         raise InputError(f"{table.source} has no features. Add a column after the ids.")
     ids, positions = table.ids(id_column)
+    typed = [k for k in columns if holds_numbers(table.columns[k])]
+    numbers = dict(zip(typed, table.numbers(typed).T, strict=True))
+    found: Iterator[NDArray[Any]]
+    found = (numbers[k] if k in numbers else _entries(table, k) for k in columns)
+    if len(ids) < len(positions):
+        found = _once_each(table, zip(columns, found, strict=True), ids, positions)
+    entries = list(found)
+    numeric = [part for part in entries if part.dtype.kind == "f"]
+    others = [part for part in entries if part.dtype.kind != "f"]
+    return Features(
+        ids,
+        np.array(numeric, np.float64).reshape(len(numeric), len(ids)).T,
+        np.array(others, np.int32).reshape(len(others), len(ids)).T,
+        table.source,
+    )
+
+
+def _once_each(
+    table: Table, entries: Iterable[tuple[int, NDArray[Any]]], ids: Ids, positions: Positions
+) -> Iterator[NDArray[Any]]:
+    """The entries of each id's first line, which its other lines must repeat."""
     _, firsts = np.unique(positions, return_index=True)
-    numbers: list[NDArray[Any]] = []
-    categories: list[NDArray[Any]] = []
-    for column in columns:
-        entries = _entries(table, column)
-        expected = entries[firsts[positions]]
-        differs = (entries != expected) & ~(np.isnan(entries) & np.isnan(expected))
-        if differs.any():
+    for column, found in entries:
+        expected = found[firsts[positions]]
+        if (differs := (found != expected) & ~(np.isnan(found) & np.isnan(expected))).any():
             line = int(differs.argmax())
             raise table.refusal(
                 line,
@@ -103,13 +121,7 @@ def read_features(source: Any, *, id_name: str = "id", ids: Ids | None = None) -
                 f"the id {quoted(ids.at(positions[line]))} has an earlier line with other "
                 "features. Keep one line for each id, with the ids in the first column",
             )
-        (numbers if entries.dtype.kind == "f" else categories).append(entries[firsts])
-    return Features(
-        ids,
-        np.array(numbers, np.float64).reshape(len(numbers), len(ids)).T,
-        np.array(categories, np.int32).reshape(len(categories), len(ids)).T,
-        table.source,
-    )
+        yield found[firsts]
 
 
 def _load(source: Any, id_name: str, ids: Ids) -> tuple[Table, int]:
@@ -209,10 +221,8 @@ def _has_header(sheet: Sheet, id_name: str, known: Ids) -> bool:
 
 
 def _entries(table: Table, column: int) -> NDArray[Any]:
-    """A column as floats if it is numeric, and otherwise as the numbers of its levels."""
+    """Text or dates as floats if they are numeric, and otherwise as the numbers of their levels."""
     cells = table.columns[column]
-    if holds_numbers(cells):
-        return table.numbers([column]).ravel()
     if cells.dtype.kind in "mM":
         moments = pd.Series(cells)
         return np.asarray((moments - moments.min()) / pd.Timedelta(days=1), np.float64)

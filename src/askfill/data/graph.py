@@ -1,16 +1,17 @@
 """Undirected graphs on a table's rows or columns, from edge tables and adjacency matrices."""
 
 import logging
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from askfill.core.arrays import Floats, Positions
-from askfill.core.cells import keys_of
+from askfill.core.cells import in_cell_order
 from askfill.core.errors import InputError
+from askfill.core.sparse import Groups
 from askfill.data.formats.matrices import Matrix
 from askfill.data.formats.memory import array_table
 from askfill.data.formats.sources import open_source
@@ -39,12 +40,38 @@ class Graph:
     ids: Ids
     adjacency: sparse.csr_array
     source: str = "the graph"
+    _last: dict[Ids, sparse.csr_array] = field(default_factory=dict, init=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """One line per edge: `source, target, weight`."""
-        edges = sparse.triu(self.adjacency, format="coo")
-        ends = {"source": self.ids.take(edges.row), "target": self.ids.take(edges.col)}
-        return pd.DataFrame(ends | {"weight": edges.data})
+        sources, targets = self._sources(), self.adjacency.indices
+        (once,) = (sources < targets).nonzero()
+        ends = {"source": self.ids.column(sources[once]), "target": self.ids.column(targets[once])}
+        return pd.DataFrame(ends | {"weight": self.adjacency.data[once]}, copy=False)
+
+    def among(self, ids: Ids) -> sparse.csr_array:
+        """The adjacency by the positions of other ids, which include these. Not to be changed."""
+        if (placed := self._last.get(ids)) is None:
+            at, shape = ids.positions(self.ids), (len(ids), len(ids))
+            ends = at[self._sources()], at[self.adjacency.indices]
+            self._last.clear()
+            placed = self._last[ids] = _matrix(*in_cell_order(shape, *ends, self.adjacency.data))
+        return placed
+
+    def _sources(self) -> Positions:
+        starts = self.adjacency.indptr
+        return np.arange(len(self.ids), dtype=np.int32).repeat(starts[1:] - starts[:-1])
+
+
+class _Merged(NamedTuple):
+    """Some arcs made symmetric, with the largest weight for each pair.
+
+    `conflicts` says whether a pair had two weights, and `arcs` counts the distinct ones given.
+    """
+
+    adjacency: sparse.csr_array
+    conflicts: bool
+    arcs: int
 
 
 def read_graph(source: Any) -> Graph:
@@ -69,15 +96,12 @@ def read_graph(source: Any) -> Graph:
     if isinstance(opened, Matrix):
         return _read_matrix(opened)
     ids, sources, targets, weights, name = read_edges(source if opened is None else opened)
-    arcs = _arcs(len(ids), sources, targets, weights)
-    adjacency = _symmetric(arcs)
+    adjacency, conflicts, arcs = _merged(len(ids), sources, targets, weights)
     # A table may give every edge once or every edge twice; anything between is directed.
-    lines = sources != targets
-    given = adjacency[sources[lines], targets[lines]] if lines.any() else np.empty(0)
-    if (given != weights[lines]).any():
+    if conflicts:
         _announce_symmetry(name, "gives some pairs two different weights")
-    elif adjacency.nnz // 2 < arcs.nnz < adjacency.nnz:
-        one_way = counted(adjacency.nnz - arcs.nnz, "edge")
+    elif adjacency.nnz // 2 < arcs < adjacency.nnz:
+        one_way = counted(adjacency.nnz - arcs, "edge")
         _announce_symmetry(name, f"lists {one_way} in one direction and the others in both")
     return Graph(ids, adjacency, name)
 
@@ -86,24 +110,34 @@ def undirected(
     size: int, sources: Positions, targets: Positions, weights: Floats
 ) -> sparse.csr_array:
     """The adjacency matrix in which each pair of nodes has the largest weight given for it."""
-    return _symmetric(_arcs(size, sources, targets, weights))
+    return _merged(size, sources, targets, weights).adjacency
 
 
-def _arcs(size: int, sources: Positions, targets: Positions, weights: Floats) -> sparse.csr_array:
-    """The directed graph without loops, where a repeated line keeps its largest weight."""
-    kept = (sources != targets) & (weights > 0)
-    sources, targets, weights = sources[kept], targets[kept], weights[kept]
-    arcs = sparse.csr_array((weights, (sources, targets)), (size, size), np.float64)
-    if arcs.nnz < len(weights):  # SciPy has added the repeats up
-        keys = keys_of(sources, targets)
-        order = np.argsort(keys)
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        arcs.data[:] = np.maximum.reduceat(weights[order], firsts)
-    return arcs
+def _merged(size: int, sources: Positions, targets: Positions, weights: Floats) -> _Merged:
+    (lines,) = (sources != targets).nonzero()
+    sources, targets = sources[lines], targets[lines]
+    both = (np.concatenate(x, dtype=np.int32) for x in ((sources, targets), (targets, sources)))
+    # The line of an arc that is turned round counts from the end.
+    by_row, lines = in_cell_order(
+        (size, size), *both, np.concatenate([lines, lines - len(weights)])
+    )
+    rows, cols, weights = by_row.owners(), by_row.partners, np.asarray(weights, float)[lines]
+    (repeats,) = ((cols[1:] == cols[:-1]) & (rows[1:] == rows[:-1])).nonzero()
+    kept, given = weights > 0, (weights > 0) & (lines >= 0)
+    if conflicts := bool((weights[repeats] != weights[repeats + 1]).any()):
+        firsts = np.delete(np.arange(len(rows)), repeats + 1)
+        weights[firsts] = np.maximum.reduceat(weights, firsts)
+        kept, given[firsts] = weights > 0, np.maximum.reduceat(given, firsts)
+    kept[repeats + 1] = False  # a pair's first arc is one that was given, if any is
+    if not kept.all():
+        (places,) = kept.nonzero()
+        by_row, weights = Groups(places.searchsorted(by_row.starts), cols[places]), weights[places]
+    return _Merged(_matrix(by_row, weights), conflicts, int(np.count_nonzero(given & kept)))
 
 
-def _symmetric(arcs: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array(arcs.maximum(arcs.T))
+def _matrix(by_row: Groups, weights: Floats) -> sparse.csr_array:
+    starts = by_row.starts.astype(np.int32) if len(weights) < 2**31 else by_row.starts
+    return sparse.csr_array((weights, by_row.partners, starts), (len(starts) - 1,) * 2)
 
 
 def _read_matrix(opened: Matrix) -> Graph:
@@ -127,10 +161,9 @@ def _read_matrix(opened: Matrix) -> Graph:
             f"the weight is {entries.data[k]:g}. {WEIGHT_REMEDY}."
         )
     entries.sum_duplicates()
-    arcs = _arcs(size, entries.row, entries.col, entries.data)
-    adjacency = _symmetric(arcs)
+    adjacency = undirected(size, entries.row, entries.col, entries.data)
     # A similarity matrix is often symmetric only up to rounding.
-    if ((adjacency - arcs) > 1e-9 * adjacency).nnz:
+    if ((adjacency - entries) > 1e-9 * adjacency).nnz:
         _announce_symmetry(name, "is not symmetric")
     return Graph(Ids(pd.RangeIndex(size)), adjacency, name)
 

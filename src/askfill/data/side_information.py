@@ -47,10 +47,7 @@ class SideInformation:
         grouping: Grouping | None = None,
     ) -> SideInformation:
         """Align side tables with `ids`, which include all of theirs."""
-        count, adjacency = len(ids), None
-        if graph is not None:
-            edges, at = graph.adjacency.tocoo(), ids.positions(graph.ids.labels)
-            adjacency = sparse.csr_array((edges.data, (at[edges.row], at[edges.col])), (count,) * 2)
+        count, adjacency = len(ids), None if graph is None else graph.among(ids)
         groups = None
         if grouping is not None and len(grouping.cols):
             at = ids.positions(grouping.col_ids)[grouping.cols]
@@ -58,7 +55,7 @@ class SideInformation:
             groups = sparse.csr_array((shares, (at, grouping.groups)), shape)
         if features is None:
             return cls(np.zeros((count, 0)), (), adjacency, groups)
-        at, standard = ids.positions(features.ids.labels), _standardised(features.numbers)
+        at, standard = ids.positions(features.ids), _standardised(features.numbers)
         numbers = np.zeros((count, standard.shape[1]))
         numbers[at] = standard
         categories = tuple(_indicators(at, levels, count) for levels in features.categories.T)
@@ -74,11 +71,15 @@ class SideInformation:
 
 
 def _standardised(numbers: Doubles) -> Doubles:
-    known = np.ma.masked_invalid(numbers)
-    known = known[:, (known.max(axis=0) > known.min(axis=0)).filled(False)]
-    known = known / abs(known).max(axis=0)  # so that no square overflows
-    scores = (known - known.mean(axis=0)) / known.std(axis=0)
-    return np.asarray(scores.filled(0).clip(-_FARTHEST, _FARTHEST))
+    least, most = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
+    columns = numbers.T[least < most]
+    gaps = np.isnan(columns)
+    counts, columns[gaps] = len(numbers) - gaps.sum(axis=1, keepdims=True), 0
+    columns /= abs(columns).max(axis=1, keepdims=True, initial=0)  # so that no square overflows
+    columns -= columns.sum(axis=1, keepdims=True) / counts
+    columns[gaps] = 0
+    columns /= np.sqrt(np.square(columns).sum(axis=1, keepdims=True) / counts)
+    return np.asarray(columns.clip(-_FARTHEST, _FARTHEST).T)
 
 
 def _indicators(at: Positions, levels: Positions, count: int) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from functools import cached_property
 from typing import TypeAlias
 
@@ -24,13 +25,16 @@ class Laplacian:
     def __init__(self, adjacency: Adjacency) -> None:
         self.adjacency = adjacency
         self.size: int = adjacency.shape[0]
-        self.degrees: Floats = np.asarray(adjacency.sum(axis=1), float)
+        self.degrees: Floats = np.asarray(adjacency @ np.ones(self.size))
         self.scratch: dict[tuple[int, str], Doubles] = {}  # kept between products, by `tiles`
         self._parts: dict[int, Laplacian] = {}
 
     def scaled(self, factor: float) -> Laplacian:
-        adjacency = self.adjacency * factor
-        adjacency.eliminate_zeros()
+        adjacency = copy.copy(self.adjacency)  # which spares SciPy's checks of the structure
+        adjacency.data = adjacency.data * factor
+        if not adjacency.data.all():
+            adjacency = adjacency.copy()
+            adjacency.eliminate_zeros()
         return Laplacian(adjacency)
 
     @cached_property
@@ -43,10 +47,7 @@ class Laplacian:
 
     @cached_property
     def components(self) -> Components:
-        from scipy.sparse.csgraph import connected_components  # slow to import
-
-        count, labels = connected_components(self.adjacency, directed=False)
-        return Components(labels.astype(np.int32), count)
+        return Components.of(self.edges)
 
     @cached_property
     def banded_order(self) -> Positions:

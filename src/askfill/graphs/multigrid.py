@@ -46,6 +46,11 @@ class Hierarchy:
         )
         return parents, Hierarchy(Laplacian(merged))
 
+    @cached_property
+    def earlier(self) -> SparseRows:
+        """Each node's edges to those before it."""
+        return SparseRows.of(sparse.tril(self.graph.adjacency))
+
 
 class Block:
     """The `Operator` ``L + diag(extra)``."""
@@ -65,10 +70,8 @@ class Block:
         if self._graph.size <= _COARSEST:
             return np.matmul(self._inverse, residual, out=out)
         parents, below = self._hierarchy.coarser
-        out[:] = 0
-        _relax(self._graph.edges, self.diagonal, residual, out, True)
-        left = sums_by(parents, residual - self.apply(out, np.empty(len(out))))
-        correction, spare = np.empty((2, len(left)))
+        left, correction, spare = np.zeros((3, below.graph.size))
+        _descend(self._hierarchy.earlier, self._inverses, residual, out, parents, self._rest, left)
         self._below.precondition(left, correction)
         # A second visit, where it is cheap, keeps the levels' shortfalls from multiplying.
         if (
@@ -78,8 +81,7 @@ class Block:
             left -= self._below.apply(correction, spare)
             correction += self._below.precondition(left, spare)
             correction *= _STRETCH
-        out += correction[parents]
-        _relax(self._graph.edges, self.diagonal, residual, out, False)
+        _ascend(self._graph.edges, self._inverses, residual, out, parents, correction)
         return out
 
     def strengthen(self, steps: int) -> None:
@@ -89,6 +91,14 @@ class Block:
     def _below(self) -> Block:
         parents, below = self._hierarchy.coarser
         return Block(below, sums_by(parents, self._extra))
+
+    @cached_property
+    def _inverses(self) -> Floats:
+        return 1 / self.diagonal
+
+    @cached_property
+    def _rest(self) -> Floats:
+        return np.empty(len(self.diagonal))
 
     @cached_property
     def _inverse(self) -> Floats:
@@ -107,14 +117,52 @@ def _multiply(edges: SparseRows, diagonal: Floats, x: Floats, out: Floats) -> No
 
 
 @kernel
-def _relax(edges: SparseRows, diagonal: Floats, wanted: Floats, x: Floats, forward: bool) -> None:
-    starts, neighbours, weights = edges
-    for k in range(len(x)):
-        i = k if forward else len(x) - 1 - k
-        total = wanted[i]
-        for t in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
+def _descend(
+    earlier: SparseRows,
+    inverses: Floats,
+    wanted: Floats,
+    x: Floats,
+    parents: Positions,
+    rest: Floats,
+    left: Floats,
+) -> None:
+    """A forward sweep from zero, whose residual `rest` is added up by aggregate in `left`.
+
+    Only earlier nodes pull on a node then, and only later ones leave it a residual.
+    """
+    starts, neighbours, weights = earlier
+    for i in range(len(x)):
+        total, edges = wanted[i], range(np.uint64(starts[i]), np.uint64(starts[i + 1]))
+        for t in edges:
             total += weights[t] * x[np.uint32(neighbours[t])]
-        x[i] = total / diagonal[i]
+        x[i] = total = total * inverses[i]
+        rest[i] = 0
+        for t in edges:
+            rest[np.uint32(neighbours[t])] += weights[t] * total
+    for i in range(len(x)):
+        left[np.uint32(parents[i])] += rest[i]
+
+
+@kernel
+def _ascend(
+    edges: SparseRows,
+    inverses: Floats,
+    wanted: Floats,
+    x: Floats,
+    parents: Positions,
+    correction: Floats,
+) -> None:
+    """Add each aggregate's correction, and sweep backward."""
+    starts, neighbours, weights = edges
+    for i in range(len(x)):
+        x[i] += correction[np.uint32(parents[i])]
+    for i in range(len(x) - 1, -1, -1):
+        total = wanted[i]
+        # The node that has just changed comes last, so that the sum need not wait for it.
+        for t in range(np.uint64(starts[i] + 1), np.uint64(starts[i + 1] + 1)):
+            at = np.uint64(starts[i] + starts[i + 1]) - t
+            total += weights[at] * x[np.uint32(neighbours[at])]
+        x[i] = total * inverses[i]
 
 
 @kernel

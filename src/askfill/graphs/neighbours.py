@@ -23,6 +23,8 @@ _LEAF = 256
 # Queries that meet a leaf together, and so share the loads of its points.
 _TOGETHER = 4
 _STRETCH = 32
+# What it costs to pick one neighbour from a node's distances, in multiply-adds.
+_SORTING = 2000
 # Keeps a box's distance below its points', however either is rounded.
 _SHRINK = np.float32(1 - 1e-4)
 # Two random nodes differ by this much, squared, in a standardised column.
@@ -94,7 +96,7 @@ def nearest_neighbours(features: Features, k: int, threads: int | None = None) -
             nearest[leaves[leaf]] = nodes[found]
 
     with Workers(threads) as workers:
-        workers.each(search, len(leaves), _LEAF * len(nodes) * len(space.caps))
+        workers.each(search, len(leaves), _LEAF * (len(nodes) * len(space.caps) + _SORTING * k))
     return nearest
 
 

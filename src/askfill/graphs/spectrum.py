@@ -23,8 +23,8 @@ _GROWTH = 1e5
 _MOST_PRODUCTS = 500_000
 # A dense solve costs nodes cubed. A product with one vector is charged this much for each edge, so
 # that an iteration which is given up has wasted less than that.
-_EDGE_COST = 2
-_LEAST_ITERATED = 250
+_EDGE_COST = 0.6
+_LEAST_ITERATED = 200
 
 
 class Modes(NamedTuple):
@@ -89,22 +89,26 @@ def _iterate(
     allowed, top = _TOLERANCE * float(graph.degrees.max()), _largest_eigenvalue_bound(graph)
     vectors = np.random.default_rng(0).random((graph.size, width))
     evenly = np.full(graph.size, 1 / graph.size)
-    images, mixed = np.empty(vectors.shape), np.empty(vectors.shape)
+    vectors -= evenly @ vectors
     # The first band comes from single nodes, whose Rayleigh quotients are their degrees.
     edge, last, excess = float(np.partition(graph.degrees, width)[width]), 0.0, math.inf
+    values, residuals = np.full(width, edge), vectors * (graph.degrees - edge)[:, None]
+    subtract_neighbours(graph, vectors, residuals, workers)
+    images = np.empty(vectors.shape)
     while True:
         band = max(edge, allowed), max(top, 2 * edge)
         degree = math.log(_GROWTH) / _growth_rate(0, band)
         degree = math.ceil(min(degree, math.log(8 * excess) / _growth_rate(last, band)))
         if (products := products - degree) < 0:
             return None
+        damp_band(graph, vectors, values, residuals, band, degree, workers)
         vectors -= evenly @ vectors
-        damp_band(graph, vectors, band, degree, workers)
         np.multiply(vectors, graph.degrees[:, None], out=images)
         subtract_neighbours(graph, vectors, images, workers)
-        values, mixtures = linalg.eigh(vectors.T @ images, vectors.T @ vectors, check_finite=False)
-        vectors, mixed = np.matmul(vectors, mixtures, out=mixed), vectors
-        residuals = np.matmul(images, mixtures, out=mixed)
+        grams = vectors.T @ images, vectors.T @ vectors
+        values, mixtures = linalg.eigh(*grams, check_finite=False)
+        vectors, residuals = np.matmul(vectors, mixtures, out=residuals), vectors
+        np.matmul(images, mixtures, out=residuals)
         residuals -= np.multiply(vectors, values, out=images)
         excess = math.sqrt(np.einsum("ij,ij->j", residuals, residuals)[:count].max()) / allowed
         if excess <= 1:

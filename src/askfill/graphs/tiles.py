@@ -6,10 +6,11 @@ A tile is a nodes x `TILE` array. It stays in the cache, and each edge costs two
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebvander
 
 from askfill.core.arrays import Doubles, Floats
 from askfill.core.kernels import aligned_zeros, kernel, step
-from askfill.core.lanes import LANES, load, prefetch, spread, store
+from askfill.core.lanes import LANES, WIDE, load, prefetch, spread, store, wide_load, wide_spread
 from askfill.core.products import SparseRows
 from askfill.core.threads import Workers
 from askfill.graphs.laplacian import Laplacian
@@ -21,6 +22,10 @@ _ZEROS = np.zeros(LANES)
 _TERM = 4
 # A tile's lines lie far apart in a table, so they are fetched this many nodes early.
 _AHEAD = 16
+# Eigenvalues below this share of the largest are lost in single precision.
+_LEAST_IN_SINGLE = 1e-3
+# Ctrl-C is heard after so many products.
+_AT_ONCE = 32
 
 
 def subtract_neighbours(graph: Laplacian, vectors: Floats, out: Floats, workers: Workers) -> None:
@@ -35,26 +40,37 @@ def subtract_neighbours(graph: Laplacian, vectors: Floats, out: Floats, workers:
 
 
 def damp_band(
-    graph: Laplacian, vectors: Floats, band: tuple[float, float], degree: int, workers: Workers
+    graph: Laplacian,
+    vectors: Doubles,
+    values: Doubles,
+    residuals: Doubles,
+    band: tuple[float, float],
+    degree: int,
+    workers: Workers,
 ) -> None:
-    """Multiply whole tiles of vectors, in place, by a Chebyshev polynomial of the Laplacian.
+    """Multiply whole tiles of vectors, in place, by a Chebyshev polynomial p of the Laplacian.
 
-    It lies within -1 and 1 for eigenvalues in the `band`, and grows steeply below it.
+    It lies within -1 and 1 for eigenvalues in the `band`, and grows steeply below it. A vector x
+    has the residual ``L x - value x``, and only ``p(L) x - p(value) x`` is iterated. That is as
+    small as the residual, so single precision will do (Kodali, Ramakrishnan and Motamarri, 2025).
     """
     centre, scale = (band[1] + band[0]) / 2, 4 / (band[1] - band[0])
-    edges = graph.edges._replace(values=graph.edges.values * scale)
-    diagonal = (centre - graph.degrees) * scale
+    kind = np.float32 if band[0] > _LEAST_IN_SINGLE * band[1] else np.float64
+    edges = graph.edges._replace(values=(graph.edges.values * scale).astype(kind))
+    diagonal = ((centre - graph.degrees) * scale).astype(kind)
+    at_values = chebvander((centre - values) * scale / 2, degree).T
+    pulls = np.ascontiguousarray(at_values[:-1], kind)
 
     def run(start: int, stop: int) -> None:
-        now, before = (_tile(graph, start, use, graph.size) for use in ("now", "before"))
+        tiles = aligned_zeros(3, graph.size, TILE, dtype=kind)
         for first in range(start * TILE, stop * TILE, TILE):
-            now[:], before[:] = vectors[:, first : first + TILE], 0
-            for order in range(degree):
-                _recur(edges, diagonal, now, before)
-                now, before = before, now
-                if not order:
-                    now /= 2
-            vectors[:, first : first + TILE] = now
+            own = slice(first, first + TILE)
+            np.multiply(residuals[:, own], -scale, out=tiles[2], casting="same_kind")
+            np.multiply(tiles[2], 0.5, out=tiles[1])
+            tiles[0] = 0
+            for order in range(1, degree, _AT_ONCE):
+                _recur(edges, diagonal, pulls, first, order, min(order + _AT_ONCE, degree), tiles)
+            _assemble(at_values[-1, own].copy(), tiles[degree % 2], first, vectors)
 
     workers.each(run, vectors.shape[1] // TILE, _cost(graph) * degree)
 
@@ -114,12 +130,33 @@ def _fetch(vectors: Floats, node: int, first: int) -> None:
 
 
 @kernel
-def _recur(edges: SparseRows, diagonal: Floats, now: Doubles, before: Doubles) -> None:
-    """``before = (diag(diagonal) + W) @ now - before``."""
-    for node in range(len(now)):
-        left, right = _neighbour_sum(edges, node, now)
-        own = spread(diagonal, (node,))
-        left += own * load(now, (node, 0)) - load(before, (node, 0))
-        right += own * load(now, (node, LANES)) - load(before, (node, LANES))
-        store(before, (node, 0), left)
-        store(before, (node, LANES), right)
+def _recur(
+    edges: SparseRows,
+    diagonal: Floats,
+    pulls: Floats,
+    first: int,
+    start: int,
+    stop: int,
+    tiles: Floats,
+) -> None:
+    """``next = (diag(diagonal) + W) @ now - before + pull * tiles[2]``, for a range of orders.
+
+    The terms of even order are in ``tiles[0]``, and the odd ones in ``tiles[1]``.
+    """
+    for order in range(start, stop):
+        now, before = tiles[order % 2], tiles[1 - order % 2]
+        for node in range(len(now)):
+            for k in range(0, TILE, WIDE):
+                total = wide_load(pulls, (order, first + k)) * wide_load(tiles, (2, node, k))
+                total += wide_spread(diagonal, (node,)) * wide_load(now, (node, k))
+                for t in range(np.uint64(edges.starts[node]), np.uint64(edges.starts[node + 1])):
+                    total += wide_spread(edges.values, (t,)) * wide_load(now, (edges.cols[t], k))
+                store(before, (node, k), total - wide_load(before, (node, k)))
+
+
+@kernel
+def _assemble(factors: Doubles, rest: Floats, first: int, vectors: Doubles) -> None:
+    for node in range(len(rest)):
+        line = vectors[node, first : first + TILE]
+        for k in range(TILE):
+            line[k] = factors[k] * line[k] + rest[node, k]

@@ -109,7 +109,7 @@ def gwc_picks(request: Request, context: Context, options: GwcOptions) -> Picks:
         count = left + min(left * 8 ** len(parts), _MOST_SPARE_DRAWS)
         if isinstance(pool, Gaps) and pool.count > _FEW_GAPS + 4 * count:
             rows, cols = chances.draw(count, pool.row_counts > 0, rng)
-            free = pool.taken.find(rows, cols) < 0
+            free = (pool.measured.find(rows, cols) < 0) & (pool.withheld.find(rows, cols) < 0)
             rows, cols = rows[free], cols[free]
         else:
             # Each cell waits an exponential time at its own rate: the same law as drawing in turn.

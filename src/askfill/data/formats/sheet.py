@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -44,7 +44,6 @@ class Sheet(Table):
 
     head: Sequence[Record]
     whole: Table
-    _codes: dict[int, tuple[Positions, Column]] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, whole: Table, head: Sequence[Record]) -> Sheet:
@@ -55,7 +54,8 @@ class Sheet(Table):
             body, head = body.take(slice(1, None)), [head[0], *head[2:]]
             body.notes.append(f"skipped the {subheader} under the header")
         headers = [*map(_cleaned, head[0].fields[: head[0].reach])]
-        return cls(**vars(replace(body, headers=headers)), head=head, whole=whole)
+        parts = body.source, headers, body.columns, body.places, body.notes
+        return cls(*parts, expect_comma=body.expect_comma, head=head, whole=whole)
 
     @cached_property
     def width(self) -> int:
@@ -110,20 +110,15 @@ class Sheet(Table):
         self.notes.append(f"skipped {counted(len(lines), 'repeat')} of the header")
         return self.take(np.delete(np.arange(len(self)), lines))
 
-    def codes(self, column: int) -> tuple[Positions, Column]:
+    def _numbered(self, column: int) -> tuple[Positions, Column]:
         """Entries that look the same are one, under the spelling that comes first."""
-        if column not in self._codes:
-            codes, distinct = factorized(self.columns[column])
-            given = entries_of(distinct)
-            if not _are_clean(given):
-                cleaned = [_cleaned(as_text(entry)) for entry in given]
-                seen = [as_seen(text) or None for text in cleaned]
-                merged, _ = factorized(object_column(seen))
-                found, firsts = np.unique(merged, return_index=True)
-                codes = spread(merged, codes, -1)
-                distinct = object_column([cleaned[k] for k in firsts[found >= 0]])
-            self._codes[column] = codes, distinct
-        return self._codes[column]
+        codes, distinct = factorized(self.columns[column])
+        if _are_clean(given := entries_of(distinct)):
+            return codes, distinct
+        cleaned = [_cleaned(as_text(entry)) for entry in given]
+        merged, _ = factorized(object_column([as_seen(text) or None for text in cleaned]))
+        found, firsts = np.unique(merged, return_index=True)
+        return spread(merged, codes, -1), object_column([cleaned[k] for k in firsts[found >= 0]])
 
 
 def ragged(place: str, count: int, width: int) -> InputError:

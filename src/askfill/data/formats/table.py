@@ -51,6 +51,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     has_header: bool = True
     expect_comma: bool = False
+    _codes: dict[int, tuple[Positions, Column]] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.places)
@@ -72,6 +73,11 @@ class Table:
 
     def codes(self, column: int) -> tuple[Positions, Column]:
         """A column's entries numbered by first appearance, with -1 for a blank; and the entries."""
+        if column not in self._codes:
+            self._codes[column] = self._numbered(column)
+        return self._codes[column]
+
+    def _numbered(self, column: int) -> tuple[Positions, Column]:
         cells = self.columns[column]
         try:
             codes, distinct = factorized(cells)
