@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -189,6 +190,20 @@ def test_a_pipe_gets_utf_8_in_any_locale(tmp_path):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"}
     )
     assert "Zoë,b,".encode() in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_named_and_a_closed_pipe_is_not(tmp_path):
+    (tmp_path / "t.csv").write_text("row,col,value\nx,a,1\ny,b,2\n")
+    command = [sys.executable, "-m", "askfill", "ask", "t.csv", "-n", "1", "--method", "random"]
+    options = {"stderr": subprocess.PIPE, "env": os.environ | {"PYTHONUNBUFFERED": ""}}
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "wb") as pipe, Path("/dev/full").open("wb") as disk:
+        closed, full = (subprocess.run(command, stdout=out, **options) for out in (pipe, disk))
+    assert (closed.returncode, full.returncode) == (1, 2)
+    assert b"Error" not in closed.stderr
+    assert full.stderr.endswith(b"No space left on device. Send it elsewhere.\n")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

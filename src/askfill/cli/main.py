@@ -1,8 +1,6 @@
 """The program, made of the commands."""
 
-import atexit
 import gc
-import os
 import sys
 
 import typer
@@ -24,20 +22,16 @@ for module in (tables, models, evidence, papers, serving):
 def run() -> None:
     """The program's entry point."""
     # Importing pandas and numba makes many objects and little garbage. Sweeping them again and
-    # again, and freeing them one by one at exit, would take a quarter of a small job's time.
+    # again, and once more at exit, would take a quarter of a small job's time.
     gc.set_threshold(500_000)
-    status = 1
-
-    @atexit.register  # before the libraries' own handlers, and so run after them
-    def leave() -> None:
-        sys.stdout.flush()
-        sys.stderr.flush()
-        os._exit(status)
-
     if not sys.stdout.isatty():  # CSV in a pipe is UTF-8, as in a file, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="askfill")
-    except SystemExit as end:
-        status = int(end.code or 0)
-        raise
+    finally:
+        gc.freeze()
+
+
+# CPython keeps frames in chunks of 16 kB, and maps and unmaps one for each call that crosses into
+# it, which can cost deep imports 0.1 s. A large frame makes a chunk with room for all.
+run.__code__ = run.__code__.replace(co_stacksize=1 << 15)

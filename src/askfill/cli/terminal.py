@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -55,10 +55,26 @@ def deliver(parts: Iterable[pd.DataFrame], output: Path | None, *, index: bool =
         show(shown.reset_index(allow_duplicates=True) if index else shown)
         if shown.shape != frame.shape:
             log.info("That is only the beginning. Add -o FILE.csv for the whole table.")
+    elif output is None:
+        with _standard_output():
+            write_table(parts, None, index=index)
     else:
         write_table(parts, output, index=index)
-        if output is not None:
-            log.info("Wrote %s.", output)
+        log.info("Wrote %s.", output)
+
+
+@contextmanager
+def _standard_output() -> Iterator[None]:
+    """Flush it while a failure can still be reported. Typer ends quietly on a closed pipe."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        with suppress(OSError):  # or the exit would try to write the rest
+            sys.stdout.close()
+        raise InputError(f"Cannot write the table: {error.strerror}. Send it elsewhere.") from None
 
 
 def show(frame: pd.DataFrame) -> None:
