@@ -43,6 +43,17 @@ def test_means_are_those_of_the_filled_table_and_their_intervals_hold(model, by,
     assert 0.35 < coverage(model.means(by, level=0.5)[1:], truth[1:]) < 0.7
 
 
+@pytest.mark.parametrize("groups", [None, {col: col % 2 for col in range(120)}])
+def test_close_replicates_give_the_intervals_of_single_values(model, groups):
+    lines, rng = long(TABLE), np.random.default_rng(0)
+    thrice = pd.concat([lines] * 3)
+    thrice["value"] += rng.normal(0, 0.2, len(thrice))
+    single, means = model.means(), askfill.fit(thrice, col_groups=groups, effort="quick").means()
+    widths = [(frame["upper"] - frame["lower"]).mean() for frame in (means, single)]
+    assert widths[0] == pytest.approx(widths[1], rel=0.15)
+    assert coverage(means[1:], TRUTH.mean(axis=1)[1:]) > 0.83
+
+
 def test_a_measured_row_is_exact_and_a_new_one_is_vague(model):
     means = model.means(rows=[5, "new", 0])
     assert means["row"].tolist() == [5, "new", 0]

@@ -106,7 +106,11 @@ class _Averaging:
         left = size - counts
         figures = self._gap_totals(side)[None] / np.maximum(left, 1)
         if (posterior := self.posterior) is not None:
-            bounded = self._in_closed_form if has_closed_form(posterior) else self._by_sample
+            # A bound leaves a gap and yet is an answer, which the closed form has no place for.
+            is_plain = (
+                has_closed_form(posterior) and self.learner.ledger.settled().data.beyond is None
+            )
+            bounded = self._in_closed_form if is_plain else self._by_sample
             figures = bounded(self._bounding(posterior), side, figures[0], left)
         name, ids = (("row", self.table.row_ids), ("col", self.table.col_ids))[side]
         named = _named((sums_by(owners, values, shape[side]) + left * figures) / size)

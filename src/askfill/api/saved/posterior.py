@@ -85,12 +85,12 @@ LEVELS = Record(
 
 
 def _is_in_order(measured: Measured, sizes: _Sizes) -> bool:
-    (rows, cols), cells = measured.shape, measured.cells
+    (rows, cols), i, j = measured.shape, measured.cells.rows, measured.cells.cols
     return bool(
-        cells.rows.max(initial=-1) < rows <= sizes["ROWS"]
-        and cells.cols.max(initial=-1) < cols <= sizes["COLS"]
-        and _rises(cells.keys)
-        and 1 <= measured.counts.min(initial=1) <= measured.counts.max(initial=1)
+        i.max(initial=-1) < rows <= sizes["ROWS"]
+        and j.max(initial=-1) < cols <= sizes["COLS"]
+        and ((i[1:] > i[:-1]) | ((i[1:] == i[:-1]) & (j[1:] > j[:-1]))).all()
+        and measured.counts.min(initial=1) >= 1
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from askfill.bayes.filtering.beliefs import as_product, regressors
 from askfill.bayes.filtering.filter import Outcome
+from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Doubles, Floats, Ints, Positions
 from askfill.core.kernels import kernel
@@ -115,17 +116,24 @@ class Grid:
         return by_class if by_class.shape[1] == 1 else by_class.take(self._classes, axis=1)
 
 
+def fresh_moments(
+    posterior: Posterior, rows: Positions, cols: Positions, workers: Workers
+) -> Moments:
+    """Of some cells as if each were unmeasured, so that its own effect is part of the noise."""
+    entries = posterior.entries(rows, cols, effects=posterior.effects.without_cells())
+    out, rates = posterior.expect(entries, workers), posterior.motion.rates
+    noise = entries.noise * (1 + rates.cell / rates.noise)
+    return Moments(out.score + out.effect, out.linear, out.cross, out.effect_variance, noise)
+
+
 def fresh_estimates(
     posterior: Posterior, rows: Positions, cols: Positions, workers: Workers
 ) -> Floats:
     """Like a `Grid`'s, for a list of cells. A wild one is drawn all the way back."""
-    entries = posterior.entries(rows, cols, effects=posterior.effects.without_cells())
-    out, rates = posterior.expect(entries, workers), posterior.motion.rates
-    mean = out.score + out.effect
+    moments = fresh_moments(posterior, rows, cols, workers)
     if posterior.levels is None:
-        return posterior.scaling.restore(mean.clip(*posterior.plausible), cols)
-    noise = entries.noise * (1 + rates.cell / rates.noise)
-    return posterior.levels.expected(mean, out.linear + out.cross + out.effect_variance + noise)
+        return posterior.scaling.restore(moments.mean.clip(*posterior.plausible), cols)
+    return posterior.levels.expected(moments.mean, moments.variance)
 
 
 def _pairs(rows: Positions, cols: Positions) -> tuple[Positions, Positions]:

@@ -12,6 +12,7 @@ import numpy as np
 from askfill.bayes.filtering.matching import LEAST_LEFT, sites
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
+from askfill.bayes.uses.grid import fresh_moments
 from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
 from askfill.core.sparse import sums_by
 from askfill.core.threads import Workers
@@ -52,10 +53,8 @@ def residuals_of(
     posterior: Posterior, rows: Positions, cols: Positions, values: Doubles, workers: Workers
 ) -> Residuals:
     """Of answers that the posterior has learned."""
-    (lows, highs), moments = (
-        posterior.brackets(values, cols),
-        posterior.moments(rows, cols, workers),
-    )
+    lows, highs = posterior.brackets(values, cols)
+    moments = fresh_moments(posterior, rows, cols, workers)
     pulls, precisions, others = left_out(moments, lows, highs)
     light = (moments.linear + moments.effects) * precisions < _MOST_LEVERAGE
     mean, variance, levels = others.mean, others.variance, posterior.levels
