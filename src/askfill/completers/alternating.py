@@ -23,7 +23,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from askfill.completers.factors import FactorCompletion, Sample
+from askfill.completers.factors import FactorCompletion, Sample, in_lanes
 from askfill.completers.search import Ladder, Settings, descend, first_settings, has_choice
 from askfill.completers.smoothing import EvenGraph
 from askfill.core.arrays import Flags, Floats, Ints, Positions
@@ -48,24 +48,26 @@ _USUAL_RIDGE, _BIAS_RIDGE = 16.0, 3.0
 
 
 class Penalty(NamedTuple):
-    """``tr(P' P ridge) + tr(P' L P S)`` for a side's parameters P, where `smoothing` is (L, S)."""
+    """``tr(P' P ridge) + tr(P' L P S)`` for a side's parameters P, where `smoothing` is (L, S).
+
+    A diagonal ridge or S is given as a vector.
+    """
 
     ridge: Floats
     smoothing: tuple[EvenGraph, Floats] | None = None
 
-    def times(self, parameters: Floats, workers: Workers) -> Floats:
-        product = _times(parameters, self.ridge)
+    def times(self, parameters: Floats, out: Floats, spare: Floats, workers: Workers) -> None:
+        _times(parameters, self.ridge, out)
         if self.smoothing is not None:
             graph, mixture = self.smoothing
-            graph.rows.add_product(_times(parameters, mixture), product, workers)
-        return product
+            graph.rows.add_product(_times(parameters, mixture, spare), out, workers)
 
     def diagonal(self) -> list[tuple[Floats | float, Floats]]:
         """Pairs whose outer products add up to it."""
         if self.smoothing is None:
-            return [(1, self.ridge.diagonal())]
+            return [(1, _diagonal(self.ridge))]
         graph, mixture = self.smoothing
-        return [(1, self.ridge.diagonal()), (graph.degrees, mixture.diagonal())]
+        return [(1, _diagonal(self.ridge)), (graph.degrees, _diagonal(mixture))]
 
 
 Penaliser: TypeAlias = Callable[[Settings, int, Floats], Penalty]
@@ -81,6 +83,8 @@ class _Side(NamedTuple):
         F, if there are any. With biases, a feature for each id follows them.
     free, ones
         1 for each parameter that is fitted, and for each that stays at 1.
+    work
+        Room for four sets of parameters, and then for two of factors if there are features.
     """
 
     starts: Ints
@@ -90,6 +94,7 @@ class _Side(NamedTuple):
     features: SparseRows | None
     free: Floats
     ones: Floats
+    work: tuple[Floats, Floats]
 
 
 class Factorisation:
@@ -115,7 +120,9 @@ class Factorisation:
         for axis, size in enumerate(sample.shape):
             (starts, partners), order = group(ends[axis], ends[1 - axis], size)
             design = self._design(axis, features[axis])
-            self._sides.append(_Side(starts, partners, order, targets[order], *design))
+            lines = 0 if features[axis] is None else size
+            work = aligned_zeros(4, *design[1].shape), aligned_zeros(2, lines, self._width)
+            self._sides.append(_Side(starts, partners, order, targets[order], *design, work))
         # For each side: the lines' weights, each id's total, and each parameter line's.
         self._weights: list[Floats] = []
         self._totals: list[Floats] = []
@@ -148,7 +155,7 @@ class Factorisation:
         """A `Penalty.ridge`. Biases keep a light one when the factors need a heavy one."""
         strengths = np.full(self._width, strength, np.float32)
         strengths[: self._first] = min(strength, _BIAS_RIDGE)
-        return np.diag(strengths)
+        return strengths
 
     def ridge_only(self, settings: Settings, axis: int, other: Floats) -> Penalty:
         """The `Penaliser` that is only a ridge."""
@@ -179,7 +186,7 @@ class Factorisation:
         most: int = _TRIAL_SWEEPS,
     ) -> Pair:
         """Sweep until little is gained."""
-        parameters = [_aligned(pair[0]), self._revived(_aligned(pair[1]))]
+        parameters = [in_lanes(pair[0]), self._revived(in_lanes(pair[1]))]
         floor = 1e-8 * len(self._sample.values)  # what single precision cannot resolve
         for _ in range(most):
             gained = 0.0
@@ -263,22 +270,30 @@ class Factorisation:
         spent = side.starts * (4 * self._width)
         errors = np.empty(self._sample.shape[axis], np.float32)
 
-        def gradient(point: Floats, targets: Floats = _NO_TARGETS) -> Floats:
-            own, product = self.factors(axis, point), penalty.times(point, workers)
-            sums = product if side.features is None else aligned_zeros(*own.shape)
-            lines = side.starts, side.partners, weights, targets
-            workers.balanced(_pull, spent, *lines, other, own, sums, errors)
-            if side.features is not None:
-                side.features.add_transposed_product(sums, product)
-            return product
+        (slope, image, spare, inverses), by_id = side.work
+        lines = side.starts, side.partners, weights
 
-        slope = gradient(parameters, side.targets)
-        error, inverses = float(errors.sum(dtype=float)), self._inverses(axis, other, penalty)
-        steps = conjugate_steps(gradient, partial(np.multiply, inverses), parameters, slope)
+        def gradient(point: Floats, out: Floats = image, targets: Floats = _NO_TARGETS) -> Floats:
+            penalty.times(point, out, spare, workers)
+            own, sums = point, out
+            if side.features is not None:
+                by_id.fill(0)
+                own, sums = by_id
+                side.features.add_product(point, own, workers)
+            workers.balanced(_pull, spent, *lines, targets, other, own, sums, errors)
+            if side.features is not None:
+                side.features.add_transposed_product(sums, out)
+            return out
+
+        gradient(parameters, slope, side.targets)
+        error = float(errors.sum(dtype=float))
+        self._invert(axis, other, penalty, inverses)
+        precondition = partial(np.multiply, inverses, out=image)
+        steps = conjugate_steps(gradient, precondition, parameters, slope)
         return sum(islice(steps, _STEPS if side.features is None else _STEPS_WITH_FEATURES)), error
 
-    def _inverses(self, axis: int, other: Floats, penalty: Penalty) -> Floats:
-        """Of nearly the Hessian's diagonal; zero on the places that stay fixed."""
+    def _invert(self, axis: int, other: Floats, penalty: Penalty, out: Floats) -> None:
+        """The inverses of nearly the Hessian's diagonal; zero on the places that stay fixed."""
         free, theirs = self._sides[axis].free, self._totals[1 - axis]
         squares = theirs @ np.square(other) / theirs.sum()
         terms = [
@@ -289,20 +304,16 @@ class Factorisation:
         by_id, by_factor = (np.empty((len(terms), size), np.float32) for size in free.shape)
         for k, term in enumerate(terms):
             by_id[k], by_factor[k] = term
-        diagonal: Floats = by_id.T @ by_factor
-        np.divide(free, diagonal, out=diagonal)
-        return diagonal
+        np.divide(free, np.matmul(by_id.T, by_factor, out=out), out=out)
 
 
-def _aligned(lines: Floats) -> Floats:
-    twin = aligned_zeros(*lines.shape)
-    twin[:] = lines
-    return twin
+def _times(lines: Floats, matrix: Floats, out: Floats) -> Floats:
+    (np.multiply if matrix.ndim == 1 else np.matmul)(lines, matrix, out=out)
+    return out
 
 
-def _times(lines: Floats, matrix: Floats) -> Floats:
-    product: Floats = np.matmul(lines, matrix, out=aligned_zeros(*lines.shape))
-    return product
+def _diagonal(matrix: Floats) -> Floats:
+    return matrix if matrix.ndim == 1 else matrix.diagonal()
 
 
 @kernel

@@ -12,7 +12,8 @@ from scipy import special
 from askfill.completers.completion import grid_of
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Measured, Shape
-from askfill.core.kernels import summing_kernel
+from askfill.core.kernels import aligned_zeros, summing_kernel
+from askfill.core.lanes import padded
 from askfill.core.threads import Workers
 
 Link = Literal["logistic", "probit"]
@@ -136,6 +137,13 @@ class FactorCompletion:
         if self.link is not None:
             (special.expit if self.link == "logistic" else special.ndtr)(scores, out=scores)
         return scores
+
+
+def in_lanes(lines: Floats) -> Floats:
+    """A copy that vector kernels can read: aligned, and padded with zeros to whole lanes."""
+    lanes = aligned_zeros(len(lines), padded(lines.shape[1]), dtype=lines.dtype)
+    lanes[:, : lines.shape[1]] = lines
+    return lanes
 
 
 def _cell_scores(

@@ -9,7 +9,7 @@ which gives each id factors of its own.
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -63,9 +63,8 @@ def _design(side: SideInformation, noun: str) -> sparse.csr_array | None:
     if not side.has_features:
         log.warning("There are no %s features, so imc gives each %s its own factors.", noun, noun)
         return None
-    features = side.features()
-    constant = sparse.csr_array(np.ones((features.shape[0], 1)))
-    return sparse.csr_array(sparse.hstack([constant, features]))
+    with_constant = np.column_stack([np.ones(len(side.numbers)), side.numbers])
+    return replace(side, numbers=with_constant).features()
 
 
 COMPLETER = Completer(complete_imc, ImcOptions)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from askfill.completers.factors import in_lanes
 from askfill.core.arrays import Doubles
 from askfill.core.kernels import aligned_zeros
 from askfill.core.lanes import padded
@@ -105,7 +106,7 @@ class _Tall:
 
     def gram_times(self, vectors: Doubles) -> Doubles:
         """``A' A vectors``."""
-        lanes = _in_lanes(vectors)
+        lanes = in_lanes(vectors)
 
         def of_band(band: Any) -> Any:
             if not isinstance(band, SparseRows):
@@ -124,7 +125,7 @@ class _Tall:
             long = self._matrix @ inputs
         else:
             long = aligned_zeros(self._height, padded(inputs.shape[1]), dtype=float)
-            self._matrix.add_product(_in_lanes(inputs), long, self._workers)
+            self._matrix.add_product(in_lanes(inputs), long, self._workers)
             long = long[:, : inputs.shape[1]]
         return (short, long) if self._is_turned else (long, short)
 
@@ -133,12 +134,6 @@ class _Tall:
         for part in others:
             total += part
         return total
-
-
-def _in_lanes(vectors: Doubles) -> Doubles:
-    lanes = aligned_zeros(len(vectors), padded(vectors.shape[1]), dtype=float)
-    lanes[:, : vectors.shape[1]] = vectors
-    return lanes
 
 
 def _refine(

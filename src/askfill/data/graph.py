@@ -15,6 +15,7 @@ from askfill.core.sparse import Groups
 from askfill.data.formats.matrices import Matrix
 from askfill.data.formats.memory import array_table
 from askfill.data.formats.sources import open_source
+from askfill.data.frames import frame_of
 from askfill.data.ids import Ids
 from askfill.data.layouts.graph_edges import WEIGHT_REMEDY, ends_in_index, read_edges
 from askfill.data.wording import counted
@@ -47,7 +48,7 @@ class Graph:
         sources, targets = self._sources(), self.adjacency.indices
         (once,) = (sources < targets).nonzero()
         ends = {"source": self.ids.column(sources[once]), "target": self.ids.column(targets[once])}
-        return pd.DataFrame(ends | {"weight": self.adjacency.data[once]}, copy=False)
+        return frame_of(ends | {"weight": self.adjacency.data[once]})
 
     def among(self, ids: Ids) -> sparse.csr_array:
         """The adjacency by the positions of other ids, which include these. Not to be changed."""

@@ -67,7 +67,8 @@ class SideInformation:
 
     def features(self) -> sparse.csr_array:
         """The numbers and the categories side by side."""
-        return sparse.csr_array(sparse.hstack([sparse.csr_array(self.numbers), *self.categories]))
+        numbers = sparse.csr_array(self.numbers)
+        return sparse.hstack([numbers, *self.categories], "csr") if self.categories else numbers
 
 
 def _standardised(numbers: Doubles) -> Doubles:
