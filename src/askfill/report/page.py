@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -48,16 +49,8 @@ def write_report(
     check_report(path)
     found = Findings.completed(evaluation, simulation, model, threads)
     excerpt = Excerpt.of(found.model)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("askfill.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"text": _text, "count": "{:,.0f}".format}
     picks = found.model.predict(excerpt.picks[["row", "col"]]) if excerpt.gaps else excerpt.picks
-    page = templates.get_template("page.html").render(
+    page = _template().render(
         found=found,
         excerpt=excerpt,
         picks=picks.to_dict("records"),
@@ -76,6 +69,19 @@ def check_report(path: PathLike, inputs: Iterable[object] = ()) -> None:
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write a report to {path}. End its name in .html.")
     check_place(path, inputs)
+
+
+@cache
+def _template() -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("askfill.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"text": _text, "count": "{:,.0f}".format}
+    return templates.get_template("page.html")
 
 
 def _pictures(found: Findings, excerpt: Excerpt) -> dict[str, str]:
