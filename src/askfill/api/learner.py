@@ -200,10 +200,10 @@ class Learner:
         posterior, ledger = self.posterior, self.ledger
         if posterior is None or not ledger.takes_one or (refit and self.room() <= 1):
             return False
-        cell, value = ledger.table.cell_named(row, col), float(value)
-        if cell is None or not learn_one(posterior, *cell, value):
+        i, j = ledger.table.row_ids.position(row), ledger.table.col_ids.position(col)
+        if i < 0 or j < 0 or not learn_one(posterior, i, j, value := float(value)):
             return False
-        ledger.add_one(*cell, value)
+        ledger.add_one(i, j, value)
         self.told += 1
         return True
 

@@ -23,7 +23,7 @@ from askfill.core.memory import check_memory
 from askfill.core.progress import progress_bar
 from askfill.core.threads import Workers
 from askfill.data.answers import is_in_files, is_plain_answer
-from askfill.data.cell_list import lone_pair
+from askfill.data.cell_list import is_plain_cell
 from askfill.data.frames import column_with, frame_of
 from askfill.data.ids import Ids
 from askfill.data.observations import Observations
@@ -94,10 +94,13 @@ class Model:
         """
         check_share("level", level)
         table = self.learner.ledger.table
-        if (pair := lone_pair(cells)) and (cell := table.cell_named(*pair)):
-            ids = {"row": column_with(pair[0]), "col": column_with(pair[1])}
-            rows, cols = np.array([cell[0]], np.int32), np.array([cell[1]], np.int32)
-            return self._frame(ids, rows, cols, level, None, threshold)
+        if is_plain_cell(cells):
+            row, col = cells[0]
+            i, j = table.row_ids.position(row), table.col_ids.position(col)
+            if i >= 0 and j >= 0:
+                ids = {"row": column_with(row), "col": column_with(col)}
+                rows, cols = np.array([i], np.int32), np.array([j], np.int32)
+                return self._frame(ids, rows, cols, level, None, threshold)
         _, listing, rows, cols = table.with_cells(cells)
         ids = {"row": listing.rows, "col": listing.cols}
         if listing.times is not None and table.data.clock is not None:

@@ -21,7 +21,7 @@ from askfill.core.threads import Workers
 from askfill.core.timeline import stamped
 from askfill.data.cell_list import CellList, read_cells
 from askfill.data.groups import Grouping, read_groups
-from askfill.data.ids import Ids, is_plain_id
+from askfill.data.ids import Ids
 from askfill.data.observations import Observations
 from askfill.data.read import read
 from askfill.data.wording import counted, listed, quoted
@@ -137,14 +137,6 @@ class Table:
         if new := [row_ids.at(k) for k in range(self.shape[0], len(row_ids))]:
             log.warning("Not in %s, so taken as new rows: %s.", self.data.source, listed(new))
         return replace(self, row_ids=row_ids), _distinct(positions)
-
-    def cell_named(self, row: Any, col: Any) -> tuple[int, int] | None:
-        """The positions of two ids, if both are plain and known."""
-        if is_plain_id(row) and is_plain_id(col):
-            i, j = self.row_ids.position(row), self.col_ids.position(col)
-            if i >= 0 and j >= 0:
-                return i, j
-        return None
 
     def with_cells(
         self, source: Any, chance: str | None = None

@@ -32,8 +32,6 @@ from askfill.core.threads import ALONE, Workers
 from askfill.core.timeline import Timeline
 from askfill.data.observations import Observations
 
-# In standard deviations; see `Posterior.plausible`.
-_LEEWAY = 4
 _NO_TIMES = np.zeros(0)
 
 
@@ -132,7 +130,8 @@ class Posterior:
 
     def state(self) -> tuple[Vectors, Vectors, Doubles, Dynamics]:
         """The filter's arguments."""
-        rows, cols = (Vectors(side.means, side.covariances) for side in (self.rows, self.cols))
+        rows = Vectors(self.rows.means, self.rows.covariances)
+        cols = Vectors(self.cols.means, self.cols.covariances)
         dynamics = self.motion.dynamics
         if self.timeline is not None:
             dynamics = dynamics._replace(now=self.timeline.now)
@@ -143,7 +142,7 @@ class Posterior:
         if entries.uses is not NO_USES:
             found = self.effects.find(entries.uses.effects)
             entries = entries._replace(uses=entries.uses._replace(effects=found))
-        out, cost = Outcome.blank(entries), 6 * self.rows.covariances[0].size
+        out, cost = Outcome.blank(entries), 6 * self.rows.means.shape[1] ** 2
         rows, cols, _, dynamics = state = self.state()
         is_plain = entries.uses is NO_USES and not (len(entries.lows) or entries.cols_apart)
         if self.device != "cpu" and is_plain and len(entries.rows) >= WORTH_A_DEVICE:
@@ -202,11 +201,7 @@ class Posterior:
             self._add_cell_effects(rows, cols, moments)
         if self.levels is not None:
             return predict_levels(self.levels, moments, doubt, level)
-        mean = moments.mean
-        if (back := mean.clip(*self.plausible) - mean).any():
-            leeway = _LEEWAY * np.sqrt(moments.unsure)
-            mean += back.clip(-leeway, leeway)
-        return predict_numbers(self.scaling, cols, moments, doubt, level)
+        return predict_numbers(self.scaling, cols, moments, doubt, level, self.plausible)
 
     def doubt(self, rows: Positions, cols: Positions) -> Floats:
         """The relative variance of some cells' noise variance."""

@@ -13,7 +13,7 @@ from askfill.data.formats.memory import FrameTable, frame_table, lines_table
 from askfill.data.formats.sheet import Sheet
 from askfill.data.formats.sources import open_table
 from askfill.data.formats.table import Table
-from askfill.data.ids import TEXT, Labels, as_labels
+from askfill.data.ids import TEXT, Labels, as_labels, is_plain_id
 from askfill.data.layouts.assignment import (
     HOLDS,
     Names,
@@ -110,10 +110,10 @@ def read_cells(
     return CellList(rows, cols, cost, table.source, times, chances)
 
 
-def lone_pair(source: Any) -> tuple[Any, Any] | None:
-    """The (row, col) of a list that holds just that."""
+def is_plain_cell(source: Any) -> bool:
+    """Whether a source is a list of one (row, col) pair with nothing in it to refuse."""
     pair = source[0] if type(source) is list and len(source) == 1 else None
-    return pair if type(pair) is tuple and len(pair) == 2 else None
+    return type(pair) is tuple and len(pair) == 2 and is_plain_id(pair[0]) and is_plain_id(pair[1])
 
 
 def _opened(source: Any, names: Sequence[str]) -> Table:

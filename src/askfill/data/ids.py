@@ -82,6 +82,8 @@ class Ids:
 
     def position(self, label: Hashable) -> int:
         """The position of one id, or -1."""
+        if (position := self._runs[0].find(label)) >= 0:
+            return position
         if (position := self._find_key(label)) >= 0 or is_missing(label):
             return position
         for spelling in spellings(label):

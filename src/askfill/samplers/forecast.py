@@ -16,7 +16,7 @@ from askfill.samplers.greedy import SQUARES, WORK_LINES, Axis, Candidates, State
 from askfill.samplers.request import Request
 
 # So many cells' figures stay in the cache, and so many numbers of a band of columns' covariances.
-_CELLS_AT_ONCE, _NUMBERS_AT_ONCE = 1 << 14, 1 << 15
+_CELLS_AT_ONCE = _NUMBERS_AT_ONCE = 1 << 15
 
 
 @dataclass
@@ -58,9 +58,9 @@ class Forecast:
 
     def candidates(self, cells: Cells) -> Candidates:
         workers = self.excerpt.workers
-        if len(cells) <= _CELLS_AT_ONCE or self.excerpt.posterior.device != "cpu":
+        if len(cells) <= 2 * _CELLS_AT_ONCE or self.excerpt.posterior.device != "cpu":
             return self._candidates(cells, workers)
-        count = -(-len(cells) // _CELLS_AT_ONCE)
+        count = len(cells) // _CELLS_AT_ONCE
         blocks = map(Cells, np.array_split(cells.rows, count), np.array_split(cells.cols, count))
         parts = workers.map(lambda block: self._candidates(block, ALONE), list(blocks))
         return Candidates._make(map(np.concatenate, zip(*parts, strict=True)))

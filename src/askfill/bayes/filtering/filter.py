@@ -47,6 +47,7 @@ PRACTICE, TRACE_SIZE = 5, 6
 SPREAD, WALK, SWING, LIFE, GAIN, ONSET, HORIZON, LOAD = range(8)
 
 _X, _W, _BY_ROW, _BY_COL, _WALK = (np.int64(line) for line in range(5))
+_WORTH_ALIGNING = 200  # entries
 _NO_DETAILS = (np.zeros((0, 0), np.float32),) * 2
 
 
@@ -133,7 +134,8 @@ def run_filter(
     out: Outcome,
 ) -> None:
     """Go through some entries in order, learning in place. An entry costs about 4 width^2."""
-    work = aligned_zeros(5, rows.means.shape[1])
+    shape = 5, rows.means.shape[1]
+    work = aligned_zeros(*shape) if stop - start > _WORTH_ALIGNING else np.zeros(shape, np.float32)
     _filter(start, stop, entries, rows, cols, states, dynamics, out, work)
 
 

@@ -6,10 +6,10 @@ from askfill.bayes.intervals import Moments, Prediction
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.uses.chances import Threshold
 from askfill.core.arrays import Doubles, Floats, Positions
-from askfill.core.threads import ALONE, Workers, blocks
+from askfill.core.threads import ALONE, Workers
 
-# For each cell: how many numbers are worked out, and what that costs in multiply-adds.
-_NUMBERS, _COST = 32, 500
+# With fewer cells to a block, threads would mostly wait for each other's turns in Python.
+_AT_ONCE = 1 << 15
 
 
 def predictions(
@@ -21,22 +21,35 @@ def predictions(
 ) -> dict[str, Floats]:
     """The columns of `Prediction`, and with a threshold the `chance` of lying above it."""
     rows, cols, times = cells
+    if len(rows) <= _AT_ONCE:
+        moments = posterior.moments(rows, cols, workers, times)
+        return _figures(posterior, rows, cols, moments, level, above)
     names = Prediction._fields if above is None else (*Prediction._fields, "chance")
-    figures = np.empty((len(names), len(rows)))
+    figures = {name: np.empty(len(rows)) for name in names}
     # A device wants all the cells at once, and looking back goes through each row once.
     at_once = posterior.device != "cpu" or times is not None
     whole = posterior.moments(rows, cols, workers, times) if at_once else None
 
-    def fill(start: int, stop: int) -> None:
-        for at in blocks(start, stop, _NUMBERS):
-            i, j = rows[at], cols[at]
-            if whole is None:
-                moments = posterior.moments(i, j, ALONE)
-            else:
-                moments = Moments._make(part[at] for part in whole)
-            figures[:3, at] = posterior.describe(i, j, moments, level)
-            if above is not None:
-                figures[3, at] = above.chances(i, j, moments)
+    def fill(at: slice) -> None:
+        i, j = rows[at], cols[at]
+        if whole is None:
+            moments = posterior.moments(i, j, ALONE)
+        else:
+            moments = Moments._make(part[at] for part in whole)
+        for name, part in _figures(posterior, i, j, moments, level, above).items():
+            figures[name][at] = part
 
-    workers.each(fill, len(rows), _COST + 3 * posterior.rows.covariances[0].size)
-    return dict(zip(names, figures, strict=True))
+    workers.map(fill, [slice(first, first + _AT_ONCE) for first in range(0, len(rows), _AT_ONCE)])
+    return figures
+
+
+def _figures(
+    posterior: Posterior,
+    rows: Positions,
+    cols: Positions,
+    moments: Moments,
+    level: float,
+    above: Threshold | None,
+) -> dict[str, Floats]:
+    figures = posterior.describe(rows, cols, moments, level)._asdict()
+    return figures if above is None else figures | {"chance": above.chances(rows, cols, moments)}
