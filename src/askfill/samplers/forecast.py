@@ -42,7 +42,7 @@ class Forecast:
     def __init__(self, rule: int, excerpt: Excerpt, request: Request) -> None:
         self.excerpt, self.request, self.totals = excerpt, request, Totals()
         levels, scales = excerpt.posterior.levels, excerpt.posterior.scaling.scales
-        self.unit = float(scales.max() if levels is None else np.ptp(levels.worth))
+        self.unit = float(scales.max() if levels is None else levels.worth[-1] - levels.worth[0])
         none = np.zeros((0, 0, 0), np.float32)
         rows, cols = (
             Axis(regressors, covariances, none, none.reshape(0, 0))

@@ -5,6 +5,8 @@ someone who waits for the next question should have to. The columns' means alone
 promising, and a random sample stands in for the rest.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from askfill.bayes.filtering.beliefs import regressors
@@ -18,6 +20,15 @@ from askfill.samplers.request import HITS, Request
 # A row is screened if it has more candidates than this for each pick, and one more.
 _PER_PICK = 1000
 _PROMISING, _BY_LOT = 64, 96
+
+
+class _Row(NamedTuple):
+    directions: Floats  # with which a column's vector gives the rest of its score, and of its reach
+    bias: float
+    toward_bias: float
+    bias_variance: float
+    noise: float  # infinite, unless answers are right or wrong
+    cut: float
 
 
 def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -> Listed | None:
@@ -38,42 +49,51 @@ def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -
     fair[rng.integers(pool.count, size=_BY_LOT)] = True
     keep = fair.copy()
     keep[np.argpartition(promise, -_PROMISING)[-_PROMISING:]] = True
-    ranks = np.flatnonzero(keep)
+    (ranks,) = keep.nonzero()
     short = pool.where(ranks)
     return Listed(short.shape, short.cells, short.cost, fair[ranks])
 
 
 def _promise(goal: str, posterior: Posterior, row: Positions, cols: Positions) -> Floats:
     """A rough gain for each column, in no unit."""
-    beliefs, levels, slots = posterior.cols, posterior.levels, posterior.cols.slots_of(cols)
+    beliefs, levels = posterior.cols, posterior.levels
     (vector,), (covariance,) = posterior.present(row)
     # The direction of the row's vector in which its cells are least sure together.
     typical = regressors(beliefs.means[: beliefs.used : max(beliefs.used // _BY_LOT, 1)])
-    toward = covariance @ typical.mean(axis=0)
-    for _ in range(3 * (goal != "row_means")):
-        toward = covariance @ (typical.T @ (typical @ toward))
+    toward = covariance @ typical.sum(axis=0) / np.float32(len(typical))
+    if goal != "row_means":
+        turn = covariance @ (typical.T @ typical)
+        turn /= turn.trace() + 1e-30
+        toward = turn @ (turn @ (turn @ toward))
         toward /= np.abs(toward).max() + 1e-30
-    directions, (scores, reaches) = np.array([vector, toward]), np.empty((2, len(cols)), np.float32)
+    cut, row_noise = 0.0, np.inf
+    if levels is not None and levels.binary:
+        cut, row_noise = levels.cuts[0], posterior.rows.noise[posterior.rows.slots_of(row)[0]]
+    directions, (scores, promise) = np.array([vector, toward]), np.empty((2, len(cols)), np.float32)
     directions[:, 0] = 1, 0
-    _project(beliefs.means, slots, directions, scores, reaches)
-    scores += vector[0]
-    if goal in HITS:
-        shifts, scales = posterior.scaling.at(cols)
-        values = scores if len(scales) == 1 else scores * scales + shifts
-        return np.asarray(values - values.min() if goal == "highest" else values.max() - values)
-    noise = beliefs.noise.take(slots).astype(np.float32)
-    promise = np.square(reaches + toward[0]) / noise
-    if levels is not None and levels.binary:  # an answer says most where it could go either way
-        spread = noise * np.float32(posterior.rows.noise[posterior.rows.slots_of(row)[0]])
-        spread += covariance[0, 0]
-        return np.asarray(promise / (1 + np.square(scores - np.float32(levels.cuts[0])) / spread))
-    return np.asarray(promise)
+    own = _Row(directions, *map(float, (vector[0], toward[0], covariance[0, 0], row_noise, cut)))
+    _project(own, cols, beliefs.slots, beliefs.means, beliefs.noise, scores, promise)
+    if goal not in HITS:
+        return np.asarray(promise)
+    shifts, scales = posterior.scaling.at(cols)
+    values = scores if len(scales) == 1 else scores * scales + shifts
+    return np.asarray(values - values.min() if goal == "highest" else values.max() - values)
 
 
 @kernel
 def _project(
-    vectors: Floats, slots: Positions, directions: Floats, first: Floats, second: Floats
+    row: _Row,
+    cols: Positions,
+    slots: Positions,
+    vectors: Floats,
+    noise: Floats,
+    scores: Floats,
+    promise: Floats,
 ) -> None:
-    for t in range(len(slots)):
-        first[t] = dot(vectors, np.int64(slots[t]), directions, np.int64(0))
-        second[t] = dot(vectors, np.int64(slots[t]), directions, np.int64(1))
+    for t in range(len(cols)):
+        j = np.int64(slots[min(cols[t], len(slots) - 1)])
+        scores[t] = score = dot(vectors, j, row.directions, np.int64(0)) + row.bias
+        reach = dot(vectors, j, row.directions, np.int64(1)) + row.toward_bias
+        # A right/wrong answer says most where it could go either way.
+        sureness = (score - row.cut) ** 2 / (noise[j] * row.noise + row.bias_variance)
+        promise[t] = reach * reach / (noise[j] * (1 + sureness))

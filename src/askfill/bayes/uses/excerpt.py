@@ -105,9 +105,9 @@ class Excerpt:
 
     def shares(self, cols: Positions) -> tuple[Ints, Positions, Doubles]:
         """For each group of some columns, given by place: which column, the group, the share."""
-        own = groups_of(self.groups, cols)
-        lines = own.owners().astype(np.int64)
-        return lines, own.partners, 1 / own.sizes[lines]
+        firsts, ends = self.groups.starts.take(cols), self.groups.starts.take(cols + 1)
+        lines, places = spans(firsts, ends)
+        return lines, self.groups.partners.take(places), 1 / (ends - firsts).take(lines)
 
     def responses(
         self, rows: Positions, cols: Positions, workers: Workers | None = None
@@ -193,7 +193,7 @@ class _Numbering:
 
 def groups_of(groups: Groups, cols: Positions) -> Groups:
     """The groups of some columns. One beyond those that `groups` covers has none."""
-    firsts, ends = (groups.starts.take(cols + step, mode="clip") for step in (0, 1))
+    firsts, ends = groups.starts.take(cols, mode="clip"), groups.starts.take(cols + 1, mode="clip")
     starts = np.zeros(len(cols) + 1, np.int64)
-    np.cumsum(ends - firsts, out=starts[1:])
+    (ends - firsts).cumsum(out=starts[1:])
     return Groups(starts, groups.partners[spans(firsts, ends)[1]])

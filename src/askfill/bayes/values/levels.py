@@ -46,7 +46,7 @@ class Levels:
         """Each value's two edges."""
         return dict(zip(self.values.tolist(), pairwise(self.edges.tolist()), strict=True))
 
-    @property
+    @cached_property
     def worth(self) -> Doubles:
         return np.array([self.lapses[0], 1 - self.lapses[1]]) if self.binary else self.values
 
