@@ -8,6 +8,7 @@ import pytest
 from scipy import sparse
 
 import askfill
+from askfill.data.synthetic import random_walk
 from tests.planted import gaps, hide, long, low_rank, pairs
 
 TABLE = hide(low_rank(30, 50))
@@ -151,3 +152,12 @@ def test_a_prediction_shares_nothing_with_its_cells():
     assert cells.iloc[0].tolist() == ["a", 8]
     with pytest.raises(askfill.InputError, match='row "1", column "row": the id is missing'):
         model.predict(cells.replace("b", ""))
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_cells_in_blocks_are_predicted_as_they_are_together(timed, monkeypatch):
+    log = random_walk(20, 10, drift=0.5).log.drop(columns=[] if timed else "time")
+    model = askfill.fit(log, effort="quick", kind="number")
+    together = model.predict(log, threshold=0.5)
+    monkeypatch.setattr("askfill.bayes.uses.predictions._AT_ONCE", 37)
+    assert model.predict(log, threshold=0.5).equals(together)

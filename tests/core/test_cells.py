@@ -10,11 +10,11 @@ entries = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 3), st.floats(-9,
 
 
 @settings(derandomize=True, deadline=None, max_examples=50)
-@given(entries)
-def test_merging_replicates_equals_a_group_by(lines):
+@given(entries, st.sampled_from([(5, 4), (500, 4)]))
+def test_merging_replicates_equals_a_group_by(lines, shape):
     frame = pd.DataFrame(lines, columns=["row", "col", "value"])
     rows, cols = (frame[name].to_numpy(np.int32) for name in ("row", "col"))
-    merged = Measured.merge((5, 4), rows, cols, frame["value"].to_numpy())
+    merged = Measured.merge(shape, rows, cols, frame["value"].to_numpy())
     groups = frame.groupby(["row", "col"])["value"]
     assert list(zip(merged.cells.rows, merged.cells.cols, strict=True)) == list(groups.groups)
     assert merged.counts.tolist() == groups.size().tolist()

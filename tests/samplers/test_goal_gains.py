@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import askfill
-from askfill.samplers import rounds, screening
+from askfill.samplers import forecast, rounds, screening
 from tests.planted import hide, low_rank
 
 GROUPS = np.arange(24) % 3
@@ -110,3 +110,21 @@ def test_shortlists_serve_every_goal(goal, monkeypatch):
     short = model.ask(200, goal=goal, per_col=3)
     assert short["gain"].sum() == pytest.approx(full["gain"].sum(), rel=0.1)
     assert short["col"].value_counts().max() <= 3
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_candidates_in_blocks_and_bands_get_the_same_picks(grouped, monkeypatch):
+    model, _ = fitted(grouped, rank=4)
+    whole = model.ask(30)
+    monkeypatch.setattr(forecast, "_CELLS_AT_ONCE", 50)
+    monkeypatch.setattr(forecast, "_NUMBERS_AT_ONCE", 200)
+    assert model.ask(30).equals(whole)
+
+
+def test_shortlists_serve_one_long_row(monkeypatch):
+    table = low_rank(20, 400, noise=0.5)
+    table[0, :300] = np.nan
+    model = askfill.fit(table, effort="quick")
+    full = model.ask(20, rows=[0])
+    monkeypatch.setattr(rounds, "MOST_LISTED", 100)
+    np.testing.assert_allclose(model.ask(20, rows=[0])["gain"], full["gain"], rtol=1e-4)

@@ -195,11 +195,12 @@ class Learner:
             return
         self.learn_in_time(told)
 
-    def tell_one(self, row: Any, col: Any, value: float, refit: bool) -> bool:
+    def tell_one(self, answer: tuple[Any, Any, float], refit: bool) -> bool:
         """Learn a plain answer, unless it brings anything new besides. Says whether it did."""
         posterior, ledger = self.posterior, self.ledger
         if posterior is None or not ledger.takes_one or (refit and self.room() <= 1):
             return False
+        row, col, value = answer
         i, j = ledger.table.row_ids.position(row), ledger.table.col_ids.position(col)
         if i < 0 or j < 0 or not learn_one(posterior, i, j, value := float(value)):
             return False

@@ -299,7 +299,7 @@ class Model:
             And then nothing has changed. A file that repeats many of the model's own values without
             answer ids is refused, since they would count twice.
         """
-        if not reading and is_plain_answer(answers) and self.learner.tell_one(*answers, refit):
+        if not reading and is_plain_answer(answers) and self.learner.tell_one(answers, refit):
             return _ONE_NEW
         told = self.learner.read(answers, **reading)
         if is_in_files(answers):

@@ -21,6 +21,8 @@ _COL_BITS = 32
 _WORTH_A_SEARCH = 30
 # Fewer cells than this are sorted sooner than a table's rows and columns are gone through.
 _FEW = 2000
+# Slicing these takes a tenth of the time of broadcasting.
+_ONES, _ZEROS = np.broadcast_to(1, 1 << 40), np.broadcast_to(0.0, 1 << 40)
 
 
 def keys_of(rows: Positions, cols: Positions) -> Ints:
@@ -144,7 +146,7 @@ class Measured:
     @classmethod
     def single(cls, shape: Shape, cells: Cells, values: Floats) -> Measured:
         """One value in each cell."""
-        counts, scatter = np.broadcast_to(1, len(values)), np.broadcast_to(0.0, len(values))
+        counts, scatter = _ONES[: len(values)], _ZEROS[: len(values)]
         return cls(shape, cells, values, counts, scatter)
 
     def __len__(self) -> int:

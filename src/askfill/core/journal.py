@@ -30,8 +30,9 @@ class Journal:
 
     >>> journal = Journal(rows=np.int32([1, 0]), values=np.array([2.5, 7.0]))
     >>> journal.add(rows=[1], values=[4.0])
+    >>> journal.append(1, 6.0)
     >>> journal["values"][journal.lines_of(np.int32([1]))].tolist()
-    [2.5, 4.0]
+    [2.5, 4.0, 6.0]
     """
 
     def __init__(self, **columns: NDArray[Any]) -> None:

@@ -21,11 +21,12 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
     >>> frame_of({"row": pd.Index(["ann"]), "gain": np.array([0.5])}).to_dict("records")
     [{'row': 'ann', 'gain': 0.5}]
     """
-    parts = [column_of(part) if isinstance(part, pd.Index) else part for part in columns.values()]
-    if len(parts[0]) > _SHORT:
+    if (count := len(next(iter(columns.values())))) > _SHORT:
         return pd.DataFrame(columns, copy=False)
+    # An index lends its cells read-only.
+    parts = [column_of(x).copy() if isinstance(x, pd.Index) else x for x in columns.values()]
     # The constructor would spend longer on its checks than a short call does on its work.
-    headers, index = _headers(*columns).view(), pd.RangeIndex.from_range(range(len(parts[0])))
+    headers, index = _headers(*columns).view(), pd.RangeIndex.from_range(range(count))
     frame: pd.DataFrame = _from_arrays(parts, headers, index, verify_integrity=False)
     return frame
 

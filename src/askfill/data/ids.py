@@ -82,8 +82,6 @@ class Ids:
 
     def position(self, label: Hashable) -> int:
         """The position of one id, or -1."""
-        if (position := self._runs[0].find(label)) >= 0:
-            return position
         if (position := self._find_key(label)) >= 0 or is_missing(label):
             return position
         for spelling in spellings(label):
@@ -268,7 +266,8 @@ def _listing(wanted: Any) -> list[Any] | Labels:
     if isinstance(wanted, Ids) or not _is_one_id(wanted):
         labels = as_labels(wanted)
         cells = column_of(labels)
-        return entries_of(cells) if len(cells) <= (_SOME if arrow_text(cells) else FEW) else labels
+        most = FEW if arrow_text(cells) is None else _SOME
+        return entries_of(cells) if len(cells) <= most else labels
     return [wanted]
 
 

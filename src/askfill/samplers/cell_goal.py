@@ -151,7 +151,7 @@ class CellGoal(Forecast):
 
 def _are_most(gaps: Gaps) -> bool:
     """Whether so many of their rows' cells are gaps that it is quicker to count the others."""
-    return 2 * gaps.count > np.count_nonzero(gaps.open_rows) * gaps.shape[1]
+    return 2 * gaps.count > int(np.count_nonzero(gaps.open_rows)) * gaps.shape[1]
 
 
 class Glance(CellGoal):

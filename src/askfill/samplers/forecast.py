@@ -57,10 +57,9 @@ class Forecast:
         return np.zeros(len(cells)), np.zeros(len(cells))
 
     def candidates(self, cells: Cells) -> Candidates:
-        workers = self.excerpt.workers
-        if len(cells) <= 2 * _CELLS_AT_ONCE or self.excerpt.posterior.device != "cpu":
+        excerpt, workers, count = self.excerpt, self.excerpt.workers, len(cells) // _CELLS_AT_ONCE
+        if count < 2 or len(excerpt.rows) == 1 or excerpt.posterior.device != "cpu":
             return self._candidates(cells, workers)
-        count = len(cells) // _CELLS_AT_ONCE
         blocks = map(Cells, np.array_split(cells.rows, count), np.array_split(cells.cols, count))
         parts = workers.map(lambda block: self._candidates(block, ALONE), list(blocks))
         return Candidates._make(map(np.concatenate, zip(*parts, strict=True)))

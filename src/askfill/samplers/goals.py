@@ -15,6 +15,7 @@ from askfill.samplers.hit_goal import HitGoal
 from askfill.samplers.mean_goals import LineGoal, MasteryGoal
 from askfill.samplers.pools import Gaps, Listed, Pool, in_rows
 from askfill.samplers.request import HITS, Request
+from askfill.samplers.rounds import goes_whole
 from askfill.samplers.terms import group_terms, line_terms, listed_group_terms, members_of
 
 # Averages are judged from a sample of their cells: so many in all, but no fewer for each.
@@ -36,8 +37,10 @@ def forecast_for(
     allowance = _TERMS if shortlist is None else _FEW_TERMS
 
     def excerpt(*cols: Positions, apart: bool = False) -> Excerpt:
-        """With `apart`, for one row, only those `cols` are needed besides the candidates'."""
-        listed = request.candidates.listed() if apart and shortlist is None else shortlist
+        """`apart` is for one row, of which only the candidates' columns and these are needed."""
+        listed = shortlist
+        if apart and listed is None and goes_whole(request.candidates):
+            listed = request.candidates.listed()
         needed = np.full(targets.shape[1], listed is None)
         for cells in (request.pending, listed and listed.cells):
             cols += (cells.cols,) if cells else ()

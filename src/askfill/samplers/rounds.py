@@ -53,6 +53,11 @@ def choose_in_rounds(request: Request, start: Callable[[], Chooser], pool: Pool)
     return _rounds(request, start(), replace(offered, cells=better, fair=by_lot))
 
 
+def goes_whole(pool: Pool) -> bool:
+    """Whether all of a pool is considered at once, with no shortlists."""
+    return isinstance(pool, Listed) or pool.count <= MOST_LISTED
+
+
 def offer_of(pool: Listed) -> Offer:
     cost = np.ones(pool.count) if pool.cost is None else pool.cost
     return Offer(pool.cells.rows, pool.cells.cols, cost, np.zeros(pool.count, bool))
@@ -73,8 +78,9 @@ def room_of(request: Request, limited: bool = True) -> Room:
 def _rounds(request: Request, chooser: Chooser, pool: Pool) -> Picks:
     """Gaps cost one each, so between rounds the budget is a count."""
     left, room = request.spendable, room_of(request)
-    if isinstance(pool, Listed) or pool.count <= MOST_LISTED:
+    if goes_whole(pool):
         return chooser.choose(pool.listed(), left, room)
+    assert isinstance(pool, Gaps)
     most, parts = min(left, request.capacity()), []
     with progress_bar("Choosing") as report:
         while pool.count > MOST_LISTED:

@@ -116,8 +116,9 @@ def learn_one(posterior: Posterior, row: int, col: int, value: float) -> bool:
         return False
     kept = _KEPT.get(posterior)
     if kept is None or kept.row_means is not rows.means or kept.col_means is not cols.means:
-        slots, (noise, lows, highs) = np.zeros((2, 1), np.int32), np.zeros((3, 1))
-        entries = Entries(*slots, noise, np.zeros(0), NO_USES, lows, highs, np.ones(1, bool))
+        (row_slot, col_slot), (noise, lows, highs) = np.zeros((2, 1), np.int32), np.zeros((3, 1))
+        learns = np.ones(1, bool)
+        entries = Entries(row_slot, col_slot, noise, np.zeros(0), NO_USES, lows, highs, learns)
         run = bound_filter(entries, *posterior.state())
         kept = _KEPT[posterior] = _Kept(rows.means, cols.means, entries, run)
     entries = kept.entries

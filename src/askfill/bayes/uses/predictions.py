@@ -25,7 +25,7 @@ def predictions(
         moments = posterior.moments(rows, cols, workers, times)
         return _figures(posterior, rows, cols, moments, level, above)
     names = Prediction._fields if above is None else (*Prediction._fields, "chance")
-    figures = {name: np.empty(len(rows)) for name in names}
+    figures: dict[str, Floats] = {name: np.empty(len(rows)) for name in names}
     # A device wants all the cells at once, and looking back goes through each row once.
     at_once = posterior.device != "cpu" or times is not None
     whole = posterior.moments(rows, cols, workers, times) if at_once else None
