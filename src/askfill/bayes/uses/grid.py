@@ -1,6 +1,7 @@
 """Blocks of present estimates at once, by matrix products."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,27 @@ from askfill.bayes.filtering.beliefs import as_product, regressors
 from askfill.bayes.filtering.filter import Outcome
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
-from askfill.core.arrays import Doubles, Floats, Ints, Positions
-from askfill.core.kernels import kernel
+from askfill.core.arrays import Doubles, Floats, Index, Ints, Positions
+from askfill.core.kernels import aligned_zeros, kernel, step
+from askfill.core.lanes import WIDE, padded, store, wide_load, wide_splat, wide_spread
 from askfill.core.threads import ALONE, Workers
 
 # Fewer rows than this do not repay laying the columns' covariances out for a product.
 _FEW_ROWS = 4
+# Numbers are worked out for so many rows and columns at once, which stay in the nearest cache.
+_TILE = _TILE_ROWS, _TILE_COLS = 4, 256
+_NO_EFFECTS = np.zeros(0)
+
+
+class _Columns(NamedTuple):
+    """What turns a row's vector into its estimates. `right` is padded to pairs of wide vectors."""
+
+    right: Floats
+    classes: Ints
+    shifts: Doubles
+    scales: Doubles
+    limits: tuple[float, float]
+    plausible: tuple[np.float32, np.float32]
 
 
 class Grid:
@@ -39,13 +55,14 @@ class Grid:
         return out
 
     def _numbers(self, rows: Positions, out: Doubles) -> None:
-        posterior, scores = self._posterior, self._latent(rows, self._effects(rows))
-        shifts, scales, (least, most) = self._restoring
-        has_wild = _restore(scores, shifts, scales, posterior.scaling.limits, least, most, out)
+        posterior, found = self._posterior, self._effects(rows)
+        effects = _NO_EFFECTS if found is None else found.effect
+        by_class = effects.reshape(len(rows), len(effects) // len(rows))
+        has_wild = _restore(self._left(rows), by_class, self._columns, aligned_zeros(*_TILE), out)
         if posterior.scaling.logarithmic:
             posterior.scaling.finish(out)
         if has_wild:  # these are drawn back
-            i, j = np.divmod(np.flatnonzero((scores < least) | (scores > most)), len(self._cols))
+            i, j = np.divmod(np.flatnonzero(np.isnan(out)), len(self._cols))
             out[i, j] = posterior.predict(rows[i], self._cols[j], 0.5, ALONE).estimate
 
     def _by_products(self, rows: Positions) -> tuple[Floats, Floats]:
@@ -78,25 +95,29 @@ class Grid:
         entries = posterior.entries(*_pairs(rows, self._examples), effects=effects)
         return posterior.expect(entries, ALONE)
 
-    def _latent(self, rows: Positions, out: Outcome | None) -> Floats:
+    def _left(self, rows: Positions) -> Floats:
         beliefs = self._posterior.rows
-        left = as_product(beliefs.means.take(beliefs.slots_of(rows), axis=0), self._means[:0])[0]
-        scores: Floats = left @ self._right
+        return as_product(beliefs.means.take(beliefs.slots_of(rows), axis=0), self._means[:0])[0]
+
+    def _latent(self, rows: Positions, out: Outcome | None) -> Floats:
+        scores: Floats = self._left(rows) @ self._right
         if out is not None:
             scores += self._by_column(out.effect)
         return scores
 
     @cached_property
-    def _restoring(self) -> tuple[Doubles, Doubles, Floats]:
-        """Each column's shift and scale, and the plausible range where no limit is tighter."""
+    def _columns(self) -> _Columns:
         scaling, (least, most) = self._posterior.scaling, self._posterior.plausible
-        shifts, scales = scaling.at(self._cols)
+        (shifts, scales), count = scaling.at(self._cols), len(self._cols)
+        # No estimate is wild on a side where a limit is tighter.
         if (shifts + least * scales).max() <= scaling.limits[0]:
             least = -np.inf
         if (shifts + most * scales).min() >= scaling.limits[1]:
             most = np.inf
-        count = len(self._cols)
-        return np.full(count, shifts), np.full(count, scales), np.array([least, most], np.float32)
+        right = aligned_zeros(len(self._right), padded(count, 2 * WIDE))
+        right[:, :count], units = self._right, (np.full(count, shifts), np.full(count, scales))
+        plausible = np.float32(least), np.float32(most)
+        return _Columns(right, self._classes, *units, scaling.limits, plausible)
 
     @cached_property
     def _upper(self) -> tuple[Ints, ...]:
@@ -141,19 +162,38 @@ def _pairs(rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
 
 
 @kernel
-def _restore(
-    scores: Floats,
-    shifts: Doubles,
-    scales: Doubles,
-    limits: tuple[float, float],
-    least: float,
-    most: float,
-    out: Doubles,
-) -> bool:
-    """Write scores in the user's units. Returns whether any is beyond `least` or `most`."""
-    has_wild = False
-    for n in range(len(scores)):
-        for j in range(len(shifts)):
-            has_wild |= (scores[n, j] < least) | (scores[n, j] > most)
-            out[n, j] = min(max(shifts[j] + scales[j] * scores[n, j], limits[0]), limits[1])
+def _restore(left: Floats, effects: Doubles, columns: _Columns, tile: Floats, out: Doubles) -> bool:
+    """Write some rows' estimates, with NaN for implausible ones, and say if there are any."""
+    (lowest, highest), (least, most), has_wild = columns.limits, columns.plausible, False
+    for first in range(0, out.shape[1], _TILE_COLS):
+        at = slice(first, first + _TILE_COLS)
+        classes, shifts, scales = columns.classes[at], columns.shifts[at], columns.scales[at]
+        for n in range(len(left)):
+            if not n % _TILE_ROWS:
+                _multiply(left, n, columns.right, first, tile)
+            scores, line = tile[n % _TILE_ROWS], out[n][at]
+            for j in range(len(line) if effects.size else 0):
+                scores[j] += effects[n, classes[j]]
+            for j in range(len(line)):
+                is_wild = (scores[j] < least) | (scores[j] > most)
+                value = min(max(shifts[j] + scales[j] * scores[j], lowest), highest)
+                line[j] = np.nan if is_wild else value
+                has_wild |= is_wild
     return has_wild
+
+
+@step
+def _multiply(left: Floats, n: Index, right: Floats, first: Index, tile: Floats) -> None:
+    """The tile of ``left @ right`` from row `n` and column `first`, with eight sums in step."""
+    n1, n2, n3 = min(n + 1, len(left) - 1), min(n + 2, len(left) - 1), min(n + 3, len(left) - 1)
+    for j in range(0, min(_TILE_COLS, right.shape[1] - first), 2 * WIDE):
+        a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = wide_splat(0)
+        for k in range(len(right)):
+            a, b = wide_load(right, (k, first + j)), wide_load(right, (k, first + j + WIDE))
+            x0, x1 = wide_spread(left, (n, k)), wide_spread(left, (n1, k))
+            x2, x3 = wide_spread(left, (n2, k)), wide_spread(left, (n3, k))
+            a0, a1, a2, a3 = a0 + x0 * a, a1 + x1 * a, a2 + x2 * a, a3 + x3 * a
+            b0, b1, b2, b3 = b0 + x0 * b, b1 + x1 * b, b2 + x2 * b, b3 + x3 * b
+        for line, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
+            store(tile, (line, j), a)
+            store(tile, (line, j + WIDE), b)
