@@ -35,6 +35,7 @@ _SETTLED = 1e-6
 _PATIENCE = 20
 # -log f is tabulated as cubics, so many to a unit, out to this distance; it is straight beyond.
 _PIECES, _REACH = 64, 40
+_FEW_SCORES = 10_000
 _NO_GRADIENT = np.zeros((0, 0))
 
 
@@ -147,6 +148,8 @@ def iterates(
 
 def largest_score(left: Doubles, right: Doubles, floor: float = 0) -> float:
     """``max(floor, abs(left @ right.T).max())``, skipping the lines too short to matter."""
+    if len(left) * len(right) <= _FEW_SCORES:
+        return float(np.abs(left @ right.T).max(initial=floor))
     left_lengths, right_lengths = (np.sqrt(np.einsum("ik,ik->i", x, x)) for x in (left, right))
     largest = max(
         floor,

@@ -1,7 +1,8 @@
 """Undirected graphs on a table's rows or columns, from edge tables and adjacency matrices."""
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +42,6 @@ class Graph:
     ids: Ids
     adjacency: sparse.csr_array
     source: str = "the graph"
-    _last: dict[Ids, sparse.csr_array] = field(default_factory=dict, init=False, repr=False)
 
     def to_frame(self) -> pd.DataFrame:
         """One line per edge: `source, target, weight`."""
@@ -58,6 +58,11 @@ class Graph:
             self._last.clear()
             placed = self._last[ids] = _matrix(*in_cell_order(shape, *ends, self.adjacency.data))
         return placed
+
+    @cached_property
+    def _last(self) -> dict[Ids, sparse.csr_array]:
+        """A fit asks twice: for its side information, and for its Laplacian."""
+        return {}
 
     def _sources(self) -> Positions:
         starts = self.adjacency.indptr

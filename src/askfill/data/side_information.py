@@ -67,7 +67,10 @@ class SideInformation:
 
     def features(self) -> sparse.csr_array:
         """The numbers and the categories side by side."""
-        numbers = sparse.csr_array(self.numbers)
+        height, width = shape = self.numbers.shape
+        cols, starts = np.tile(np.arange(width), height), np.arange(height + 1) * width
+        numbers = sparse.csr_array((self.numbers.flatten(), cols, starts), shape)
+        numbers.eliminate_zeros()
         return sparse.hstack([numbers, *self.categories], "csr") if self.categories else numbers
 
 

@@ -28,6 +28,7 @@ from askfill.core.checks import check_whole
 from askfill.core.errors import InputError
 from askfill.core.kernels import kernel
 from askfill.core.lanes import LANES, load, padded, spread, store
+from askfill.core.threads import ALONE
 from askfill.graphs.product import check_dense
 from askfill.graphs.spectrum import lowest_modes
 from askfill.samplers.pools import Gaps, Pool, in_rows
@@ -37,6 +38,8 @@ _MOST_DEFAULT_MODES = 50
 # Rounding leaves sums of squared cosines uncertain by less than this.
 _TIE = 1e-8
 _STRETCH = 128
+# Ranking fewer nodes takes less time than starting a thread.
+_WORTH_A_THREAD = 400
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ def pg_picks(request: Request, context: Context, options: PgOptions) -> Picks:
         )
         for graph, inside in zip((graphs.rows, graphs.cols), grid, strict=True)
     ]
-    rows, cols = rankings = context.workers.map(lambda side: _Ranking.of(*side), sides)
+    workers = context.workers if min(pool.shape) > _WORTH_A_THREAD else ALONE
+    rows, cols = rankings = workers.map(lambda side: _Ranking.of(*side), sides)
     room, col_ranks = request.room(), np.full(pool.shape[1], pool.shape[1])
     col_ranks[cols.nodes] = np.arange(len(cols.nodes))
 
