@@ -77,7 +77,8 @@ def test_the_steps_are_those_of_plain_numpy_and_the_best_is_kept(workers):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_largest_score_is_exact(seed):
     left, right = np.random.default_rng(seed).normal(size=(2, 200, 6))
-    assert one_bit.largest_score(left, right) == pytest.approx(np.abs(left @ right.T).max())
+    for some in (left, left[:5]):
+        assert one_bit.largest_score(some, right) == pytest.approx(np.abs(some @ right.T).max())
 
 
 @pytest.mark.parametrize(("drift", "most"), [(0.01, 1.15), (0.2, 0.85), (1, 1.1)])

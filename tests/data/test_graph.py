@@ -5,6 +5,8 @@ from scipy import sparse
 
 from askfill.core.errors import InputError
 from askfill.data.graph import read_graph
+from askfill.data.ids import Ids
+from askfill.evaluation.fingerprint import fingerprint
 
 EDGES = {("ann", "bob"): 1.5, ("bob", "cy"): 2.0}
 
@@ -85,6 +87,14 @@ def test_a_node_outlives_its_loop_and_its_zero_weight():
 def test_a_directed_graph_keeps_the_larger_weight(caplog, source):
     assert edges_of(source) == {(0, 1): 3, (1, 2): 2}
     assert caplog.text.count("made symmetric") == 1
+
+
+def test_a_graph_is_placed_among_other_ids_and_keeps_its_fingerprint():
+    graph = read_graph([("a", "b", 2), ("c", "a", 3)])
+    before = fingerprint(graph)
+    assert graph.among(Ids([*"cba"])).toarray().tolist() == [[0, 0, 3], [0, 0, 2], [3, 2, 0]]
+    assert graph.among(Ids([*"xabc"])).toarray()[1].tolist() == [0, 0, 2, 3]
+    assert fingerprint(graph) == before
 
 
 def test_random_lines_match_a_dense_table():

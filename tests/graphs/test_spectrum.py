@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from askfill.core.errors import ConvergenceError, InputError
 from askfill.core.threads import ALONE
@@ -37,6 +38,13 @@ def test_modes_equal_a_dense_solve(size, parts, count):
 def test_iterated_modes_equal_a_dense_solve(monkeypatch, parts):
     monkeypatch.setattr(spectrum, "MOST_DENSE", 150)
     assert_lowest(random_graph(600, np.random.default_rng(1), parts), 8)
+
+
+def test_components_are_those_that_scipy_finds():
+    edges = sparse.random_array((300, 300), density=0.003, random_state=0)
+    graph = Laplacian(sparse.csr_array(edges + edges.T))
+    count, labels = connected_components(graph.adjacency, directed=False)
+    assert (graph.components.count, graph.components.labels.tolist()) == (count, labels.tolist())
 
 
 def test_an_eigenvalue_may_repeat_more_often_than_modes_are_iterated(monkeypatch):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from scipy import sparse
 
@@ -79,7 +79,7 @@ class Side:
             edges = graph.among(ids)
         elif measured:
             edges = observation_graph(measured, self.axis, workers=workers)
-            edges.resize((len(ids), len(ids)))
+            cast(Any, edges).resize(len(ids), len(ids))
             count = counted(edges.nnz // 2, "edge")
             log.warning("Built the %s graph from the measured values (G2): %s.", noun, count)
         else:

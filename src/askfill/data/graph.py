@@ -122,11 +122,11 @@ def undirected(
 def _merged(size: int, sources: Positions, targets: Positions, weights: Floats) -> _Merged:
     (lines,) = (sources != targets).nonzero()
     sources, targets = sources[lines], targets[lines]
-    both = (np.concatenate(x, dtype=np.int32) for x in ((sources, targets), (targets, sources)))
+    rows = np.concatenate([sources, targets], dtype=np.int32)
+    cols = np.concatenate([targets, sources], dtype=np.int32)
     # The line of an arc that is turned round counts from the end.
-    by_row, lines = in_cell_order(
-        (size, size), *both, np.concatenate([lines, lines - len(weights)])
-    )
+    lines = np.concatenate([lines, lines - len(weights)])
+    by_row, lines = in_cell_order((size, size), rows, cols, lines)
     rows, cols, weights = by_row.owners(), by_row.partners, np.asarray(weights, float)[lines]
     (repeats,) = ((cols[1:] == cols[:-1]) & (rows[1:] == rows[:-1])).nonzero()
     kept, given = weights > 0, (weights > 0) & (lines >= 0)

@@ -55,7 +55,7 @@ def damp_band(
     small as the residual, so single precision will do (Kodali, Ramakrishnan and Motamarri, 2025).
     """
     centre, scale = (band[1] + band[0]) / 2, 4 / (band[1] - band[0])
-    kind = np.float32 if band[0] > _LEAST_IN_SINGLE * band[1] else np.float64
+    kind: Any = np.float32 if band[0] > _LEAST_IN_SINGLE * band[1] else np.float64
     edges = graph.edges._replace(values=(graph.edges.values * scale).astype(kind))
     diagonal = ((centre - graph.degrees) * scale).astype(kind)
     at_values = chebvander((centre - values) * scale / 2, degree).T
@@ -155,7 +155,7 @@ def _recur(
 
 
 @kernel
-def _assemble(factors: Doubles, rest: Floats, first: int, vectors: Doubles) -> None:
+def _assemble(factors: Floats, rest: Floats, first: int, vectors: Doubles) -> None:
     for node in range(len(rest)):
         line = vectors[node, first : first + TILE]
         for k in range(TILE):

@@ -40,7 +40,7 @@ def open_parquet(source: str, content: Path | bytes) -> Table:
     given = content if isinstance(content, Path) else pa.BufferReader(content)
     try:
         reader, schema, files = _opened(given)
-        is_large = _checked_length(source, files, len(schema)) > _MANY_LINES
+        is_large = (lines := _checked_length(source, files, len(schema))) > _MANY_LINES
         # Parquet keeps each distinct text once, which is as ids are wanted.
         if ids := [field.name for field in schema if _holds_text_ids(field)]:
             reader, schema, _ = _opened(given, ids)
@@ -48,7 +48,7 @@ def open_parquet(source: str, content: Path | bytes) -> Table:
             columns = [_in_one_piece(reader.read([name])[0]) for name in schema.names]
             table = pa.table(columns, schema=schema)
         else:
-            table = reader.read(use_threads=files[0].num_rows * len(schema) > _WORTH_THREADS)
+            table = reader.read(use_threads=lines * len(schema) > _WORTH_THREADS)
             if (plain := _plain_table(source, table, ids)) is not None:
                 return plain
         # Joining columns into blocks copies them, which pays only where there are many.
@@ -85,7 +85,7 @@ def _plain_table(source: str, table: Any, ids: list[str]) -> FrameTable | None:
         if column.null_count or not (name in ids or _is_number(column.type)):
             return None
         columns.append(pd.arrays.ArrowExtensionArray(column) if name in ids else column.to_numpy())
-    lines, labels = pd.RangeIndex(len(table)), pd.Index(names, object)
+    lines, labels = pd.RangeIndex(len(table)), pd.Index(names, dtype=object)
     headers, places = [name.strip() for name in names], Places.labelled(source, lines)
     return FrameTable(source, headers, columns, places, index=lines, labels=labels)
 

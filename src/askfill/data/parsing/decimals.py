@@ -29,8 +29,9 @@ def read_decimals(text: Any) -> tuple[Doubles, Flags]:
 
 @kernel
 def _read(octets: NDArray[np.uint8], starts: NDArray[Any], numbers: Doubles, unread: Flags) -> None:
+    first = np.int64(starts[0])
     for line in range(len(starts) - 1):
-        start, stop = np.int64(starts[line] - starts[0]), np.int64(starts[line + 1] - starts[0])
+        start, stop = starts[line] - first, starts[line + 1] - first
         numbers[line] = np.nan
         if start == stop or stop - start > _MOST_DIGITS + 2:
             unread[line] = start < stop

@@ -42,8 +42,8 @@ def numbered_texts(text: Any, longest: int) -> tuple[Positions, NDArray[Any]]:
     width = longest // _WORD + 1
     table, codes, done = _HashTable(width), np.empty(len(text), np.int32), 0
     for starts, words in _word_blocks(text, width):
-        own = codes[done : (done := done + len(starts) - 1)]
-        table.enter(_enter_texts, own, starts, frozen(words), int(starts[0]))
+        table.enter(_enter_texts, codes[done:][: len(starts) - 1], starts, words, int(starts[0]))
+        done += len(starts) - 1
     octets = table.keys[: table.count].view(np.uint8)
     lengths = octets[:, -1]
     content = octets[np.arange(_WORD * width, dtype=np.uint8) < lengths[:, None]]
@@ -61,11 +61,14 @@ def _word_blocks(text: Any, width: int) -> Iterator[tuple[NDArray[Any], _Words]]
         last = np.concatenate([octets[offsets[safe] - offsets[0] :], spare])
         for part, starts in ((octets, offsets[: safe + 1]), (last, offsets[safe:])):
             if len(starts) > 1:
-                yield starts, np.ndarray(len(part) - _WORD + 1, "<u8", part, strides=(1,))
+                yield starts, frozen(np.ndarray(len(part) - _WORD + 1, "<u8", part, strides=(1,)))
 
 
 class _HashTable:
     """The distinct keys so far, in order, and ``2**bits`` slots that hold their numbers from 1."""
+
+    keys: _Words
+    count: int
 
     def __init__(self, width: int) -> None:
         self._width = (0,) * width
@@ -117,7 +120,7 @@ def _enter_texts(
     for line in range(len(out)):
         if count == len(known):
             return line, count
-        start, length = starts[line] - first, np.int64(starts[line + 1] - starts[line])
+        start, length = starts[line] - first, int(np.int64(starts[line + 1] - starts[line]))
         for k in range(len(width)):
             kept = np.uint64(min(max(length - _WORD * k, 0), _WORD))
             word = words[np.uint64(start + _WORD * k)] & _MASKS[kept]
