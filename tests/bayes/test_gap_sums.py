@@ -34,11 +34,11 @@ def test_the_closed_form_is_near_the_sum_over_every_pair_of_gaps(side, narrowed)
     model = askfill.fit(table, effort="quick")
     posterior, measured = model.learner.posterior, model.learner.ledger.table.measured
     chosen = [np.arange(narrowed, size, 1 + narrowed, dtype=np.int32) for size in table.shape]
-    variances, held_back = gap_sums(posterior, measured, side, chosen, ALONE)
+    spreads, held_back = gap_sums(posterior, measured, side, chosen, ALONE)
     exact = np.array(
         [cell_by_cell(posterior, table, side, k, chosen[1 - side]) for k in chosen[side]]
     )
     some = exact[:, 0] > 0
-    np.testing.assert_allclose(variances[some], exact[some, 0], rtol=0.05)
+    np.testing.assert_allclose(spreads[some] ** 2, exact[some, 0], rtol=0.05)
     pulls, found = (part[some] / np.sqrt(exact[some, 0]) for part in (exact[:, 1], held_back))
     assert np.linalg.norm(found - pulls) < 0.05 * np.linalg.norm(pulls)

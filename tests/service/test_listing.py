@@ -34,14 +34,16 @@ def listed(path, row=None):
     return json.loads(b"".join(listing.answers_as_json(path, row)))
 
 
+def in_sheet(path):
+    sheet = io.StringIO("".join(listing.answers_as_csv(path, None)))
+    return pd.read_csv(sheet, engine="python", dtype=str)["value"].tolist()
+
+
 def test_answers_come_back_to_the_last_digit_and_in_order(study):
     assert listed(study) == LINES
     assert listed(study, LINES[1]["row"]) == LINES[1::3]
     assert listed(study, "nobody") == []
-    sheet = io.StringIO("".join(listing.answers_as_csv(study, None)))
-    assert pd.read_csv(sheet, engine="python", dtype=str)["value"].map(float).tolist() == [
-        line["value"] for line in LINES
-    ]
+    assert list(map(float, in_sheet(study))) == [line["value"] for line in LINES]
 
 
 def test_bounds_draws_and_withdrawals_show_among_plain_answers(study):
@@ -51,3 +53,4 @@ def test_bounds_draws_and_withdrawals_show_among_plain_answers(study):
         db.execute("UPDATE answers SET draw_chance = 0.5 WHERE id = 'a20'")
     changes = {"a8": {"value": ">7.5"}, "a20": {"draw_chance": 0.5}}
     assert listed(study) == [line | changes.get(line["id"], {}) for line in LINES[8:50]]
+    assert (in_sheet(study)[:2], len(in_sheet(study))) == ([">7.5", "8.5"], 42)

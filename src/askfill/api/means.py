@@ -107,9 +107,8 @@ class _Averaging:
         figures = self._gap_totals(side)[None] / np.maximum(left, 1)
         if (posterior := self.posterior) is not None:
             # A bound leaves a gap and yet is an answer, which the closed form has no place for.
-            is_plain = (
-                has_closed_form(posterior) and self.learner.ledger.settled().data.beyond is None
-            )
+            has_bounds = self.learner.ledger.settled().data.beyond is not None
+            is_plain = has_closed_form(posterior) and not has_bounds
             bounded = self._in_closed_form if is_plain else self._by_sample
             figures = bounded(self._bounding(posterior), side, figures[0], left)
         name, ids = (("row", self.table.row_ids), ("col", self.table.col_ids))[side]
@@ -177,21 +176,16 @@ class _Averaging:
         self, bounding: Bounding, side: int, estimates: Doubles, left: Ints
     ) -> Doubles:
         """The estimates of the means of the `left` gaps in each line, and their bounds."""
-        chosen, left = bounding.chosen, np.maximum(left, 1)
-        variances, held_back = gap_sums(
-            bounding.posterior, bounding.measured, side, chosen, self.workers
-        )
-        return bounding.of_lines(
-            side, chosen[side], estimates, variances / left**2, held_back / left
-        )
+        chosen = bounding.chosen
+        sums = gap_sums(bounding.posterior, bounding.measured, side, chosen, self.workers)
+        spreads, held_back = sums / np.maximum(left, 1)
+        return bounding.of_lines(side, chosen[side], estimates, spreads**2, held_back)
 
     def _by_sample(self, bounding: Bounding, side: int, estimates: Doubles, left: Ints) -> Doubles:
         """Likewise."""
         chosen, figures = bounding.chosen, np.repeat(estimates[None], 3, axis=0)
-        shape, rng = (
-            (len(self.rows), len(self.cols)),
-            np.random.default_rng(self.learner.recipe.seed),
-        )
+        rng = np.random.default_rng(self.learner.recipe.seed)
+        shape = len(self.rows), len(self.cols)
         gaps = Gaps(shape, self._measured[0], np.ones(shape[0], bool))
         pool = gaps if side == ROWS else gaps.transposed()
         most = max(_TERMS // max(int(np.count_nonzero(left)), 1), 4 * _LEAST_TERMS)

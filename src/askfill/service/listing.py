@@ -39,8 +39,9 @@ def answers_as_json(path: Path, row: str | None) -> Iterator[bytes]:
     """The answers that stand, or one row's, in the order received and in pieces."""
     with snapshot(path) as db:
         clock, piece = Settings.read(db).clock, b""
+        may_be_plain = clock is None and row is None  # one row's time goes on the search
         for stretch in _stretches(db, row):
-            listed = _NONE if clock else db.execute(_PLAIN_LINES, stretch).fetchone()[0]
+            listed = db.execute(_PLAIN_LINES, stretch).fetchone()[0] if may_be_plain else _NONE
             if listed == _NONE:
                 listed = orjson.dumps(_stored_lines(db, stretch, clock))
             if listed != _NONE and piece:

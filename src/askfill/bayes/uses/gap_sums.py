@@ -59,10 +59,10 @@ def gap_sums(
     side: int,
     chosen: tuple[Positions, Positions],
     workers: Workers,
-) -> tuple[Doubles, Doubles]:
+) -> Doubles:
     """For each chosen line, of the sum of its gaps among the chosen partners, in the user's units.
 
-    Returns its variance, and how much further the line's own answers alone would take it.
+    Returns its standard deviation, and how much further the line's own answers alone would take it.
     """
     own, others = (posterior.rows, posterior.cols)[:: 1 if side == ROWS else -1]
     cells, rates, positions = measured.cells, posterior.motion.rates, chosen[side]
@@ -86,7 +86,7 @@ def gap_sums(
         _work_out(start, stop, *given, np.empty(width), aligned_zeros(4, width), out)
 
     workers.each(work_out, len(slots), 6 * width * (width + len(values) // len(answers.starts)))
-    return out[0] * unit**2, out[1] * unit
+    return np.asarray(out * unit)
 
 
 def _partners(beliefs: Beliefs, weights: Doubles, lines: Beliefs) -> _Partners:
@@ -144,5 +144,5 @@ def _work_out(
         work[_AIM, 0], work[_PULLED, 0] = weight, pulls
         doubt = times(partners.pooled, first, work, _W, work, _REACH) + cross
         shared = times(lines.covariances, i, work, _AIM, work, _REACH)
-        out[0, n] = shared + max(share, 0.0) * doubt + max(noise, 0.0) * lines.noise[n]
+        out[0, n] = np.sqrt(shared + max(share, 0.0) * doubt + max(noise, 0.0) * lines.noise[n])
         out[1, n] = dot(work, _REACH, work, _PULLED)
