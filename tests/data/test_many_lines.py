@@ -83,6 +83,15 @@ def test_a_grid_holds_the_fields_that_the_csv_module_finds():
     assert grid[2:][:, [3, 1]][1].tolist() == fields[[2, 0], 3].tolist()
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_a_file_of_many_columns_with_and_without_quotes(quoting, tmp_path):
+    grid = np.random.default_rng(0).choice([np.nan, np.nan, 0, 1.5, -2], (6, 40))
+    table = pd.DataFrame(grid).add_prefix("q").add_prefix("r", axis=0)
+    table.to_csv(tmp_path / "wide.csv", quoting=quoting)
+    found, cells = askfill.read(tmp_path / "wide.csv").to_frame(), table.stack().dropna()
+    assert found.to_numpy().tolist() == [[*cell, value] for cell, value in cells.items()]
+
+
 @pytest.mark.parametrize("text", [b"a,b,c\nd\n", b"a\nb,c,d\n", b"a,b\n\n", b"a,b\nc,d,\n"])
 def test_ragged_lines_make_no_grid(text):
     assert TextGrid.split(text, ",", 2, 2) is None

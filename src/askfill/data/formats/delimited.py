@@ -35,7 +35,8 @@ from askfill.data.parsing.text_grid import TextGrid
 from askfill.data.places import Places
 from askfill.data.wording import counted
 
-_HEAD_BYTES, _SMALL_BYTES = 1 << 20, 1 << 15
+_HEAD_BYTES = 1 << 20
+_SMALL_BYTES, _MOST_GRID_BYTES, _SHORT_LINES = 1 << 15, 1 << 27, 2500
 # Arrow parses blocks side by side. Each costs a little for every column, and must hold any line.
 _BLOCKS, _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 4, 1 << 18, 1 << 22
 _SCAN_BYTES = 1 << 18
@@ -92,9 +93,12 @@ def _parse_regular(
         data = bytes(data).replace(
             b"\n", separator.encode() * (width - len(head[0].fields)) + b"\n", 1
         )
-    # Arrow's reader is slow to start, also on each column, and takes as long for a gap as a value.
-    splits = not quoted and (width > FEW or len(data) < _SMALL_BYTES) and len(data) < 2**31
-    if splits and (grid := TextGrid.split(bytes(data), separator, len(lines), width)) is not None:
+    as_grid = _suits_a_grid(len(data), len(lines), width)
+    if (
+        as_grid
+        and not quoted
+        and (grid := TextGrid.split(bytes(data), separator, len(lines), width))
+    ):
         return grid, lines
     names = [str(k) for k in range(width)]
     block = min(max(len(data) // _BLOCKS + 1, _LEAST_BLOCK_BYTES), _MOST_BLOCK_BYTES)
@@ -118,7 +122,18 @@ def _parse_regular(
     if len(lines) != len(table):  # Arrow passes over empty lines
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         numbers = lines.start + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
-    return (_wrapped(table.columns), numbers) if len(numbers) == len(table) else None
+    if len(numbers) != len(table):
+        return None
+    return TextGrid.of(table) if as_grid and width > FEW else _wrapped(table.columns), numbers
+
+
+def _suits_a_grid(size: int, lines: int, width: int) -> bool:
+    """Arrow's reader is slow to start, also on each column, and takes as long for a gap as a value.
+
+    Once under way it is quicker than a grid, and takes less memory.
+    """
+    is_short_or_sparse = lines < _SHORT_LINES or size < 2 * lines * width
+    return size < _SMALL_BYTES or (size < _MOST_GRID_BYTES and width > FEW and is_short_or_sparse)
 
 
 def _has_loose_spaces(data: Content, separator: str, quoted: bool) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from askfill.core.arrays import Ints, Positions
-from askfill.data.parsing.columns import Column
+from askfill.data.parsing.columns import Column, bytes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,14 @@ class TextGrid:
     texts: Any
     codes: Positions
     _columns: dict[int, Column] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, table: Any) -> TextGrid:
+        """From an Arrow table of text."""
+        chunks = (chunk for column in table.columns for chunk in column.chunks)
+        texts = pa.concat_arrays([pa.array([""]), *chunks])
+        codes = np.arange(1, len(texts), dtype=np.int32) * (np.diff(bytes_of(texts)[1][1:]) > 0)
+        return cls(texts, codes.reshape(table.num_columns, len(table)))
 
     @classmethod
     def split(cls, data: bytes, separator: str, lines: int, width: int) -> TextGrid | None:
