@@ -23,8 +23,8 @@ _GROWTH = 1e5
 _MOST_PRODUCTS = 500_000
 # A dense solve costs nodes cubed. A product with one vector is charged this much for each edge, so
 # that an iteration which is given up has wasted less than that.
-_EDGE_COST = 0.6
-_LEAST_ITERATED = 200
+_EDGE_COST = 1
+_LEAST_ITERATED = 250
 
 
 class Modes(NamedTuple):

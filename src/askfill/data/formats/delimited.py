@@ -1,7 +1,6 @@
 """Delimited text. A regular file is parsed at once; the csv module takes the rest, line by line."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -35,7 +34,7 @@ from askfill.data.parsing.text_grid import TextGrid
 from askfill.data.places import Places
 from askfill.data.wording import counted
 
-_HEAD_BYTES = 1 << 20
+_HEAD_CHARACTERS = 1 << 20
 _SMALL_BYTES, _MOST_GRID_BYTES, _SHORT_LINES = 1 << 15, 1 << 27, 2500
 # Arrow parses blocks side by side. Each costs a little for every column, and must hold any line.
 _BLOCKS, _LEAST_BLOCK_BYTES, _MOST_BLOCK_BYTES = 4, 1 << 18, 1 << 22
@@ -94,11 +93,8 @@ def _parse_regular(
             b"\n", separator.encode() * (width - len(head[0].fields)) + b"\n", 1
         )
     as_grid = _suits_a_grid(len(data), len(lines), width)
-    if (
-        as_grid
-        and not quoted
-        and (grid := TextGrid.split(bytes(data), separator, len(lines), width))
-    ):
+    splits = as_grid and not quoted
+    if splits and (grid := TextGrid.split(bytes(data), separator, len(lines), width)):
         return grid, lines
     names = [str(k) for k in range(width)]
     block = min(max(len(data) // _BLOCKS + 1, _LEAST_BLOCK_BYTES), _MOST_BLOCK_BYTES)
@@ -244,6 +240,10 @@ def _holds(data: Content, part: bytes) -> bool:
 
 
 def _first_lines(data: Content) -> list[str]:
-    """Those that start in the first megabyte, and at least two."""
-    stop = data.find(b"\n", max(_HEAD_BYTES, data.find(b"\n") + 1)) + 1 or len(data)
-    return [*map(bytes.decode, islice(io.BytesIO(data[:stop]), HEAD_LINES))]
+    lines, size = [], 0
+    for line in islice(_lines(data), HEAD_LINES):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and len(lines) > 1:
+            break
+    return lines

@@ -97,10 +97,9 @@ def _farthest(xml: bytes) -> tuple[int, int]:
     (12, 28)
     """
     octets = np.frombuffer(xml + bytes(_MOST_LETTERS + _MOST_DIGITS + len(_NAME)), np.uint8)
-    starts = np.flatnonzero(octets[2:] == _NAME[2])
-    starts = starts[
-        np.ndarray(len(xml), "<u4", octets, strides=1)[starts] == int.from_bytes(_NAME, "little")
-    ]
+    fours = np.ndarray(len(xml), "<u4", octets, strides=1)
+    starts = np.flatnonzero(octets[_NAME.index(b"=") :] == ord("="))
+    starts = starts[fours[starts] == int.from_bytes(_NAME, "little")]
     columns, starts = _numbers_at(octets, starts + len(_NAME), "A", 26, _MOST_LETTERS)
     rows, _ = _numbers_at(octets, starts[columns > 0], "0", 10, _MOST_DIGITS)
     return int(rows.max(initial=0)), int(columns.max(initial=0))
@@ -115,10 +114,8 @@ def _numbers_at(
         digits = octets[at] - np.uint8(ord(least))
         if not (going := digits < base).any():
             break
-        numbers, at = (
-            np.where(going, numbers * base + digits + least.isalpha(), numbers),
-            at + going,
-        )
+        numbers = np.where(going, numbers * base + digits + least.isalpha(), numbers)
+        at = at + going
     return numbers, at
 
 

@@ -49,9 +49,9 @@ def read_wide(table: Table, reading: Reading) -> Observations:
         table.notes.append("the first column counts each line's values")
         columns, grid, beyond = columns[1:], grid[:, 1:], None if beyond is None else beyond[:, 1:]
     col_labels = _col_labels(table, columns)
-    (cells,) = (grid == grid).ravel().nonzero()
+    cells = np.flatnonzero(~np.isnan(grid))
     rows = cells // max(len(columns), 1)
-    cols = cells - rows * len(columns)
+    cols = cells - rows * len(columns)  # far sooner than a remainder
     left_out = sorted({*range(len(table.headers))} - {*columns, *id_columns})
     return Observations(
         row_ids,
