@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+import time
 from functools import partial
 
 import numpy as np
@@ -66,14 +67,17 @@ def cluster(_):
 
 
 def gpu(_):
-    def line(device):
-        found = _measured("on_device", 100, device)
-        return [device, f"{found['rmse']:.4f}", *(f"{found[k] * 1000:,.0f} ms" for k in steps)]
+    def line(values, rank, device):
+        found = _measured("on_device", 100, values, rank, device)
+        times = [f"{found[step] * 1000:,.0f} ms" for step in ("halves", "sweep")]
+        times += [f"{found[step]:.1f} s" for step in ("fit", "predict", "ask")]
+        return [values, str(rank), device, f"{found['rmse']:.4f}", *times]
 
-    steps = {"sums": "Both half-sweeps", "sweep": "A whole sweep", "fit": "Fit"}
-    steps |= {"predict": "10 million predictions", "ask": "`ask(10_000)`"}
-    header = ["Device", "RMSE", *steps.values()]
-    print_table("100 million observations at rank 30", header, map(line, ("cuda", "cpu")))
+    header = ["Values", "Rank", "Device", "RMSE", "Both half-sweeps", "A whole sweep", "Fit"]
+    header += ["10 million predictions", "`ask(10_000)`"]
+    jobs = [("numbers", 30), ("numbers", 32), ("right/wrong", 30)]
+    lines = (line(*job, device) for job in jobs for device in ("cuda", "cpu"))
+    print_table("100 million observations, default effort", header, lines)
 
 
 def _measured(job, millions, *arguments):
@@ -127,20 +131,21 @@ def on_cluster(millions, workers):
     return found | {"rmse": _error(model, test)}
 
 
-def on_device(millions, device):
-    import time
-
-    test, data = _test_set(millions), askfill.read(ratings_path(millions))
+def on_device(millions, values, rank, device):
+    """A half-sweep and a sweep both end by fetching numbers, so the clock waits for the GPU."""
+    train, test = pd.read_parquet(ratings_path(millions)), _test_set(millions)
+    if values == "right/wrong":
+        train, test = (part.assign(value=part["value"] > 3) for part in (train, test))
+    askfill.fit(test, rank=rank, draws=2, device=device).predict(test[["row", "col"]])
     backend = "local.Local" if device == "cpu" else "device.Device"
     halves = _watch(f"askfill.bayes.gibbs.backends.{backend}.half_sweep", time.perf_counter)
     sweeps = _watch("askfill.bayes.gibbs.chain.Chain.sweep", time.perf_counter)
-    model, fit = timed(lambda: askfill.fit(data, rank=30, device=device))
-    cells = data.take(np.arange(min(len(data), 10**7))).to_frame()[["row", "col"]]
+    model, fit = timed(partial(askfill.fit, askfill.read(train), rank=rank, device=device))
     return {
-        "sums": float(np.median(halves[::2]) + np.median(halves[1::2])),
+        "halves": float(np.median(halves[::2]) + np.median(halves[1::2])),
         "sweep": float(np.median(sweeps)),
         "fit": fit,
-        "predict": timed(partial(model.predict, cells))[1],
+        "predict": timed(partial(model.predict, train[: 10**7][["row", "col"]]))[1],
         "ask": timed(partial(model.ask, 10_000))[1],
         "rmse": _error(model, test),
     }

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.matrix import plain_completers as plain
-from benchmarks.matrix.inputs import AXES, SHAPES, numbered, relative_error
+from benchmarks.matrix.inputs import AXES, SHAPES, log_loss, numbered, relative_error
 from benchmarks.matrix.race import Race
 
 _BINS = 10
@@ -52,11 +52,6 @@ def _with_threshold(table):
 
 def _timed(table):
     return table.train.assign(time=np.arange(len(table.train))), {}
-
-
-def _log_loss(table, chances):
-    right, chances = table.frame("later")["value"].to_numpy() > 0, np.asarray(chances)
-    return float(-np.log(np.where(right, chances, 1 - chances)).mean())
 
 
 def _weights(log, kappa):
@@ -156,7 +151,7 @@ RACES = [
         _one_bit,
         "NumPy, the same settings, 20 sweeps",
         lambda table: (table.frame("log"), {}),
-        score=_log_loss,
+        score=log_loss,
     ),
     _race("GC-MC", "gcmc", _TRAINING, _network("gcmc"), _PYTORCH),
     _race("NMC", "nmc", _TRAINING, _network("nmc"), _PYTORCH),

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from benchmarks.matrix.inputs import numbered, relative_error
+from benchmarks.matrix.inputs import log_loss, numbered, relative_error
 from benchmarks.matrix.plain import Plain
 from benchmarks.matrix.race import Race
 
@@ -36,10 +36,6 @@ def _any_answer(table):
 
 def _error(table, frame):
     return relative_error(table, frame["estimate"])
-
-
-def _log_loss(table, frame):
-    return float(-np.log(np.abs(1 - frame["value"] - frame["estimate"])).mean())
 
 
 def _mean_error(table, frame):
@@ -108,7 +104,7 @@ RACES = [
         lambda plain, table: partial(plain.replay, table.frame("later")),
         name="log",
         fresh=True,
-        score=_log_loss,
+        score=lambda table, frame: log_loss(table, frame["estimate"]),
     ),
     _race(
         "`ask`, variance",

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks import contenders
-from benchmarks.matrix.inputs import AXES, numbered, relative_error
+from benchmarks.matrix.inputs import AXES, log_loss, numbered, relative_error
 from benchmarks.matrix.race import Race
 
 
@@ -67,10 +67,6 @@ def _error(table, result):
     return relative_error(table, result() if callable(result) else result)
 
 
-def _log_loss(table, chances):
-    return float(-np.log(np.where(table.frame("later")["value"], chances, 1 - chances)).mean())
-
-
 RACES = [
     Race(
         "`fit`, quick",
@@ -94,6 +90,6 @@ RACES = [
         myfm_answers,
         "myFM's classifier, rank 6, 100 sweeps",
         needs_peers=True,
-        score=_log_loss,
+        score=log_loss,
     ),
 ]

@@ -104,6 +104,11 @@ def relative_error(table, estimates):
     return float(np.sqrt(np.mean((np.asarray(estimates) - values) ** 2)) / values.std())
 
 
+def log_loss(table, chances):
+    """Of the chances that the later answers are right."""
+    return float(-np.log(np.where(table.frame("later")["value"], chances, 1 - chances)).mean())
+
+
 def _generate(shape, rng):
     held = shape.observations // 10
     rows, cols = _cells(shape, shape.observations + held, rng)

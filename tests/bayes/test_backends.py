@@ -1,26 +1,23 @@
 """Every back end passes the same tests: against dense algebra, and against the numba one."""
 
+from operator import methodcaller
+
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
 import askfill
 from askfill.bayes.gibbs.backends import shard
 from askfill.bayes.gibbs.backends.cluster import Cluster
 from askfill.bayes.gibbs.backends.device import Device
 from askfill.bayes.gibbs.backends.local import Local
-from askfill.bayes.gibbs.sweep import Conditions, Results
-from askfill.core.cells import Cells
 from askfill.core.threads import ALONE
 from tests import planted
+from tests.bayes.half_sweeps import held_by, sweep_of
+from tests.devices import DEVICES
 
 F = np.float32
-DEVICES = [
-    "torch-cpu",
-    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")),
-]
-SIZE, WIDTH = 6, 8
+SIZE = 6
 
 
 @pytest.fixture(scope="module")
@@ -33,36 +30,16 @@ def table():
     return np.where(rng.random(chances.shape) < chances, rng.normal(size=chances.shape), np.nan)
 
 
-def local_of(table, workers):
-    cells = Cells(*np.int32(np.nonzero(~np.isnan(table))))
-    return Local(cells, F(table[cells.rows, cells.cols]), table.shape, workers)
-
-
 @pytest.fixture(params=["numba", *DEVICES, "cluster"])
 def backend(request, table, workers):
-    local = local_of(table, workers)
+    local = held_by(Local, table, workers)
     if request.param == "numba":
         return local
     if request.param != "cluster":
-        return Device(local, request.param)
+        return held_by(Device, table, workers, request.param)
     client, rows = request.getfixturevalue("client"), [slice(0, 500), slice(500, 1300)]
-    shards = [shard.Shard(local_of(table[part], ALONE), None) for part in rows]
+    shards = [shard.Shard(held_by(Local, table[part], ALONE), None) for part in rows]
     return Cluster(client, client.scatter(shards, hash=False), rows, local.counts, workers)
-
-
-def sweep_of(backend, axis, shape):
-    rng, (count, partners) = np.random.default_rng(1), shape[::-1] if axis else shape
-    design, root = np.zeros((partners, WIDTH), F), rng.normal(size=(SIZE, SIZE))
-    design[:, : SIZE + 1] = rng.normal(size=(partners, SIZE + 1))
-    design[:, 0] = rng.uniform(0.5, 2, partners)
-    noise, tightness = F(rng.uniform(0.5, 2, (2, count)))
-    prior, means = F(root @ root.T + np.eye(SIZE)), F(rng.normal(size=(count, SIZE)))
-    given = Conditions(design, noise, prior, tightness, means, np.uint64(2**63 + 5), 0.7)
-    shapes = (count, WIDTH), (count, WIDTH), count, (count, WIDTH, WIDTH)
-    results = Results(*(np.zeros(shape, F) for shape in shapes))
-    results.draws[:, :SIZE] = rng.normal(size=(count, SIZE))
-    backend.half_sweep(axis, given, results)
-    return given, results
 
 
 @pytest.mark.parametrize("axis", [0, 1])
@@ -74,7 +51,7 @@ def test_sums_over_partners(backend, table, axis):
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_half_sweep_equals_a_dense_solve(backend, table, axis):
-    given, results = sweep_of(backend, axis, table.shape)
+    given, results = sweep_of(backend, axis, table.shape, SIZE)
     for row, values in list(enumerate(table.T if axis else table))[:: 1 if axis else 50]:
         design = given.design[~np.isnan(values)].astype(float)
         x, y = design[:, :SIZE], design[:, SIZE] + design[:, 0] * values[~np.isnan(values)]
@@ -89,8 +66,10 @@ def test_a_half_sweep_equals_a_dense_solve(backend, table, axis):
 
 @pytest.mark.parametrize("axis", [0, 1])
 def test_the_draws_are_those_of_the_numba_back_end(backend, table, axis, workers):
-    expected = sweep_of(local_of(table, workers), axis, table.shape)[1].draws
-    np.testing.assert_allclose(sweep_of(backend, axis, table.shape)[1].draws, expected, atol=1e-3)
+    expected = sweep_of(held_by(Local, table, workers), axis, table.shape, SIZE)[1].draws
+    np.testing.assert_allclose(
+        sweep_of(backend, axis, table.shape, SIZE)[1].draws, expected, atol=1e-3
+    )
 
 
 def measurements(kind):
@@ -162,14 +141,30 @@ def test_predictions_and_gains_on_a_device_equal_those_without(device, kind, tmp
     plain, there = (askfill.load(tmp_path / "model", device=name) for name in (None, device))
     uses, original = [], device_cells.on
     monkeypatch.setattr(device_cells, "on", lambda *given: uses.append(1) or original(*given))
-    monkeypatch.setattr("askfill.samplers.forecast.WORTH_A_DEVICE", 100)
+    monkeypatch.setattr("askfill.core.devices._LEAST_CELLS", 100)
+    monkeypatch.setattr("askfill.core.devices._LEAST_EACH", 1)
     cells = pd.concat([test[["row", "col"]]] * 3 + [pd.DataFrame({"row": [-1], "col": [3]})])
-    for call in (lambda model: model.predict(cells), lambda model: model.ask(20)):
+    few = cells[cells["row"] % 10 == 3]
+    for call in map(methodcaller, ("predict", "predict", "ask"), (cells, few, 20)):
         uses.clear()
         expected = call(plain)
         assert not uses
         pd.testing.assert_frame_equal(call(there), expected, rtol=1e-3, atol=1e-5)
         assert uses
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_fit_on_a_device_is_the_same_chain_and_the_same_every_time(device):
+    table = planted.hide(planted.low_rank(200, 50, 2, 0.3))
+    teams = pd.DataFrame({"row": range(203), "team": np.arange(203) % 5, "age": np.arange(203.0)})
+    expected, *found = (
+        askfill.fit(table, row_features=teams, rank=2, draws=6, device=name).predict(
+            [(row, row % 51) for row in range(204)]
+        )
+        for name in ("cpu", device, device)
+    )
+    pd.testing.assert_frame_equal(found[0], expected, atol=0.02)
+    pd.testing.assert_frame_equal(*found, check_exact=True)
 
 
 @pytest.mark.parametrize("device", DEVICES)

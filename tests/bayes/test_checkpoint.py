@@ -6,6 +6,7 @@ import askfill
 from askfill.bayes.gibbs import checkpoint
 from askfill.bayes.gibbs.chain import Chain
 from tests import planted
+from tests.devices import DEVICES
 
 
 def job(kind):
@@ -64,6 +65,22 @@ def test_a_resumed_fit_repeats_no_sweep_and_equals_an_unbroken_one(kind, tmp_pat
     pd.testing.assert_frame_equal(resumed.predict(cells), whole.predict(cells), check_exact=True)
     assert again == sweeps
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("last", ["there", "cpu"])
+def test_a_fit_on_a_device_goes_on_there_or_without_it(device, last, tmp_path, monkeypatch):
+    table, options = job("numbers")
+    options |= {"rank": 2, "device": device}
+    whole, sweeps = fit_until([], monkeypatch, table, **options)
+    options["checkpoint"] = tmp_path / "fit.checkpoint"
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoint.Checkpoint, "discard", lambda _: None)
+        fit_until({sweeps - 2}, monkeypatch, table, **options)
+    options["device"] = device if last == "there" else last
+    resumed, again = fit_until([], monkeypatch, table, **options)
+    pd.testing.assert_frame_equal(resumed.fill(), whole.fill(), atol=1e-5)
+    assert again == 0
 
 
 @pytest.fixture

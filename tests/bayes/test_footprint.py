@@ -57,6 +57,13 @@ def test_a_fit_that_cannot_fit_is_refused_before_its_first_sweep(monkeypatch):
         askfill.fit(table_of("times"), rank=254)
 
 
+def test_so_is_one_that_a_gpu_cannot_hold(monkeypatch):
+    monkeypatch.setattr(footprint, "free_on", lambda _: 0.3e9)
+    monkeypatch.delattr(Chain, "sweep")
+    with pytest.raises(askfill.InputError, match=r"on torch-cpu .*0\.3 GB is free.*device cpu"):
+        askfill.fit(table_of("numbers"), rank=254, device="torch-cpu")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's limits on a process")
 def test_a_limit_on_the_process_counts():
     code = """

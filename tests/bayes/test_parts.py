@@ -9,6 +9,7 @@ from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.pattern import pattern_features
 from askfill.bayes.gibbs.predictors import Predictors
 from askfill.bayes.gibbs.prior import Prior
+from askfill.bayes.gibbs.space import Space
 from askfill.core.cells import Cells
 from askfill.core.threads import ALONE
 
@@ -22,7 +23,7 @@ def test_alignment_keeps_the_table_and_undoes_any_change_of_coordinates():
     rows, cols = np.zeros((2, 2, 400, 8), np.float32)
     rows[:, :, :4], cols[:, :, :4] = rng.normal(size=(2, 400, 4)) + 1
     table = table_of(rows[0], cols[0])
-    align(rows, cols, 3, None, ALONE)
+    align(rows, cols, 3, None, Space(ALONE))
     np.testing.assert_allclose(table_of(rows[0], cols[0]), table, atol=1e-4)
 
     earlier = rows[1].copy(), cols[1].copy()
@@ -30,7 +31,7 @@ def test_alignment_keeps_the_table_and_undoes_any_change_of_coordinates():
     rows[:, :, 1:4] = rows[:, :, 1:4] @ basis + 0.3
     cols[:, :, 1:4] = cols[:, :, 1:4] @ np.linalg.inv(basis).T
     cols[:, :, 0] -= 0.3 * cols[:, :, 1:4].sum(axis=2)
-    align(rows, cols, 3, earlier, ALONE)
+    align(rows, cols, 3, earlier, Space(ALONE))
     np.testing.assert_allclose(rows[1], earlier[0], atol=0.01)
     np.testing.assert_allclose(cols[1], earlier[1], atol=0.01)
 
@@ -40,7 +41,7 @@ def test_multipliers_learn_how_much_rows_differ(shape, least, most):
     rng = np.random.default_rng(0)
     squares = rng.chisquare(20, 900) / rng.gamma(shape, 1 / shape, 900)
     multipliers = Multipliers(np.full(900, 20.0))
-    multipliers.draw(squares, rng)
+    multipliers.draw(squares, rng, ALONE)
     assert least <= multipliers.shapes[0] - 10 <= most
 
 
@@ -52,7 +53,9 @@ def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
     root = np.array([[1, 0, 0], [0.5, 0.7, 0], [0, -0.4, 0.6]])
     vectors = (means + rng.normal(size=(3001, 3)) @ root.T).astype(np.float32)
     sources = np.array([0] * 2 + [1] * 20)
-    prior = Prior(Predictors(features, sources), np.append(np.full(3000, 50), 0), 2, 0.14, ALONE)
+    prior = Prior(
+        Predictors(features, sources), np.append(np.full(3000, 50), 0), 2, 0.14, Space(ALONE)
+    )
     for _ in range(20):
         prior.draw(vectors, vectors, False, rng)
     np.testing.assert_allclose(np.linalg.inv(prior.precision), root @ root.T, atol=0.1)

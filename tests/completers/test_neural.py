@@ -19,6 +19,7 @@ from askfill.completers.neural.options import GcmcOptions, NmcOptions
 from askfill.completers.search import held_out
 from askfill.core.cells import Measured
 from tests import planted
+from tests.devices import CUDA
 
 CPU = torch.device("cpu")
 BRIEF = {"hidden": 40, "rank": 8, "epochs": 20}
@@ -140,11 +141,12 @@ def test_bins_lose_as_little_as_the_best_quantiser():
 
 
 @both
-def test_the_defaults_find_a_planted_truth(method):
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_the_defaults_find_a_planted_truth(method, device):
     truth = planted.low_rank(60, 40)
     table = planted.hide(truth)
     means = np.nanmean(table, 0) + np.nanmean(table, 1, keepdims=True) - np.nanmean(table)
-    error = planted.gap_error(askfill.fit(table, method).fill(), truth, table)
+    error = planted.gap_error(askfill.fit(table, method, device=device).fill(), truth, table)
     assert error < 0.65 * planted.gap_error(means, truth, table)
 
 

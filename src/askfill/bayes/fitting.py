@@ -14,7 +14,7 @@ from askfill.bayes.filtering.effects import Effects
 from askfill.bayes.filtering.filter import LEVEL, LEVEL_VARIANCE, STATE_SIZE
 from askfill.bayes.filtering.motion import Motion
 from askfill.bayes.filtering.rates import Rates
-from askfill.bayes.footprint import bytes_per_cell, check_room
+from askfill.bayes.footprint import bytes_per_cell, check_room, check_room_on
 from askfill.bayes.gibbs.backends.interface import Backend
 from askfill.bayes.gibbs.backends.local import Local
 from askfill.bayes.gibbs.chain import Chain
@@ -22,6 +22,7 @@ from askfill.bayes.gibbs.checkpoint import Checkpoint
 from askfill.bayes.gibbs.evidence import Evidence
 from askfill.bayes.gibbs.predictors import Predictors, compact
 from askfill.bayes.gibbs.sampling import sample
+from askfill.bayes.gibbs.summary import Sums
 from askfill.bayes.gibbs.targets import Targets
 from askfill.bayes.options import BayesOptions
 from askfill.bayes.plan import Plan
@@ -57,14 +58,15 @@ def fit_bayes(
     timed, cells = options.drift == "auto" and data.times is not None, len(table.measured)
     job = Job.of(table, table.measured.occupied, cells, timed, sides, options, seed)
     check_room(job.plan, sum(job.shape), cells, job.bytes_per_cell, timed)
-    evidence = job.evidence(workers)
-    backend: Backend
-    backend = local = Local(evidence.slots, evidence.measured.means, job.shape, workers)
     if options.device != "cpu":
-        from askfill.bayes.gibbs.backends.device import Device
+        check_room_on(options.device, job.plan, sum(job.shape), cells)
+    evidence = job.evidence(workers)
+    held = evidence.slots, evidence.measured.means, job.shape, workers
+    if options.device == "cpu":
+        return job.run(evidence, Local(*held), workers)
+    from askfill.bayes.gibbs.backends.device import Device
 
-        backend = Device(local, options.device)
-    return job.run(evidence, backend, workers)
+    return job.run(evidence, Device(*held, options.device), workers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,21 +131,21 @@ class Job:
     def run(self, evidence: Evidence, backend: Backend, workers: Workers) -> Posterior:
         def chain_of_rank(rank: int) -> Chain:
             rng, features = np.random.default_rng(self.seed), self.plan.features
-            return Chain(evidence, backend, self.predictors, rank, features, rng, workers)
+            return Chain(evidence, backend, self.predictors, rank, features, rng)
 
         data, scaling = self.table.data, self.likelihood[0]
         checkpoint = Checkpoint(self.options.checkpoint, self._identity(backend))
         with progress_bar("Fitting") as report:
-            run = sample(chain_of_rank, self.plan, checkpoint, report, workers)
-            (rows, cols), chain = run.sums, run.chain
-            beliefs = rows.beliefs(self.slots[0]), cols.beliefs(self.slots[1])
-            posterior = _static(beliefs, rows.prior(), scaling, chain.targets, evidence.groups)
+            run = sample(chain_of_rank, self.plan, checkpoint, report)
+            (rows, row_priors), (cols, col_priors) = map(Sums.averages, run.sums, self.slots)
+            chain = run.chain
+            posterior = _static((rows, cols), row_priors, scaling, chain.targets, evidence.groups)
             if evidence.ratings is None and not np.ptp(data.values):
                 # The means hold only Monte Carlo error.
-                beliefs[0].means[:] = beliefs[1].means[:] = 0
+                rows.means[:] = cols.means[:] = 0
             elif self.timed:
-                priors, tuned_on = (rows.prior(), cols.prior()), self.plan.tuned_on
-                track(posterior, *priors, data, tuned_on, chain.rng, workers)
+                tuned_on = self.plan.tuned_on
+                track(posterior, row_priors, col_priors, data, tuned_on, chain.rng, workers)
         checkpoint.discard()
         posterior.device = self.options.device
         if (groups := self.sides[1].groups) is not None:

@@ -27,7 +27,7 @@ from askfill.bayes.values.replicates import Replication
 from askfill.bayes.values.scaling import Scaling
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Measured
-from askfill.core.devices import WORTH_A_DEVICE
+from askfill.core.devices import is_worth
 from askfill.core.threads import ALONE, Workers
 from askfill.core.timeline import Timeline
 from askfill.data.observations import Observations
@@ -145,7 +145,7 @@ class Posterior:
         out, cost = Outcome.blank(entries), 6 * self.rows.means.shape[1] ** 2
         rows, cols, _, dynamics = state = self.state()
         is_plain = entries.uses is NO_USES and not (len(entries.lows) or entries.cols_apart)
-        if self.device != "cpu" and is_plain and len(entries.rows) >= WORTH_A_DEVICE:
+        if is_plain and is_worth(self.device, entries.rows, entries.cols):
             from askfill.bayes.filtering.device_cells import score_on
 
             score_on(self.device, entries, rows, cols, out)

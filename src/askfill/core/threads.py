@@ -26,7 +26,9 @@ _LEAST_SHARE = 3_000_000
 # Several shares a thread even out the load, and let Ctrl-C in between them.
 _SHARES_PER_THREAD = 4
 _MOST_SHARE = 3_000_000_000
-_BLOCKS_IN_A_MILLION = 4
+
+CACHED = 1 << 18
+"""So many numbers stay in a core's cache between NumPy's passes over them."""
 
 
 def available_cores() -> int:
@@ -36,9 +38,9 @@ def available_cores() -> int:
     return os.cpu_count() or 1
 
 
-def blocks(start: int, stop: int, width: int) -> Iterator[slice]:
-    """Slices of a range of rows, each of about a million cells."""
-    step = max((1 << 20) // max(width, 1), 1)
+def blocks(start: int, stop: int, width: int, size: int = 1 << 20) -> Iterator[slice]:
+    """Slices of a range of rows, each of about `size` cells."""
+    step = max(size // max(width, 1), 1)
     return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
 
@@ -103,6 +105,8 @@ class Workers:
 
     def map(self, task: Callable[[_In], _Out], items: Sequence[_In]) -> list[_Out]:
         """The result, for each of a few items, of a task that is mostly kernels."""
+        if len(items) == 1:
+            return [task(items[0])]
         results: dict[int, _Out] = {}
 
         def run_one(start: int, _: int) -> None:
@@ -113,7 +117,9 @@ class Workers:
 
     def blocks(self, task: Callable[[slice], _Out], count: int, width: int = 1) -> list[_Out]:
         """The results of NumPy work on blocks of some lines, small enough to stay in the cache."""
-        return self.map(task, list(blocks(0, max(count, 1), width * _BLOCKS_IN_A_MILLION)))
+        if count * width <= CACHED:
+            return [task(slice(0, count))]
+        return self.map(task, list(blocks(0, count, width, CACHED)))
 
     def _shares(self, work: int) -> int:
         usual = min(work // _LEAST_SHARE, self.threads * _SHARES_PER_THREAD)

@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 
 from askfill.core.arrays import Floats
-from askfill.core.threads import Workers
-
-# A shorter vector is a single block, and is spared the cost of sharing it out.
-_MOST_WHOLE = 1 << 18
+from askfill.core.threads import CACHED, Workers
 
 
 def in_blocks(
     workers: Workers, task: Callable[..., Any], vectors: tuple[Floats, ...], *numbers: Any
 ) -> Any:
     """The sum of ``task(*blocks, *numbers)`` over the vectors' blocks, if it returns any."""
-    if len(vectors[0]) <= _MOST_WHOLE:
+    if len(vectors[0]) <= CACHED:
         return task(*vectors, *numbers)
     results = workers.blocks(
         lambda part: task(*(vector[part] for vector in vectors), *numbers), len(vectors[0])

@@ -8,7 +8,7 @@ import numpy as np
 from askfill.bayes.uses.excerpt import Excerpt, Responses
 from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Cells
-from askfill.core.devices import WORTH_A_DEVICE
+from askfill.core.devices import is_worth
 from askfill.core.kernels import aligned_zeros
 from askfill.core.sparse import group
 from askfill.core.threads import ALONE, Workers
@@ -75,7 +75,7 @@ class Forecast:
         state, device = self.state, self.excerpt.posterior.device
         is_plain = state.rule == SQUARES and not len(state.strengths.groups.partners)
         is_plain = is_plain and len(state.cols.covariances) > 0
-        if device != "cpu" and is_plain and len(cells.rows) >= WORTH_A_DEVICE:
+        if is_plain and is_worth(device, cells.rows, cells.cols):
             from askfill.samplers.device_gains import gains_on
 
             return gains_on(device, state, cells)

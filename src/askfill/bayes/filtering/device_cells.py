@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from askfill.bayes.filtering.filter import Entries, Outcome, Vectors
 from askfill.core.arrays import Floats, Positions
 from askfill.core.devices import BLOCK, on, torch_device
+
+_FEW = 4
 
 
 def score_on(name: str, entries: Entries, rows: Vectors, cols: Vectors, out: Outcome) -> None:
@@ -30,16 +31,16 @@ def gathered(
     rows: tuple[Positions, Sequence[Floats]],
     cols: tuple[Positions, Sequence[Floats]],
 ) -> Iterator[tuple[slice, list[Tensor], list[Tensor]]]:
-    """Blocks of cells, each with its lines of some arrays by row and by column.
-
-    Each line that is needed goes to the device once.
-    """
+    """Blocks of cells, each with its lines of some arrays by row and by column."""
     sides = []
     for positions, arrays in (rows, cols):
-        needed = np.zeros(len(arrays[0]), bool)
-        needed[positions] = True
-        places = np.cumsum(needed)[positions] - 1
-        sides.append((on(device, places), [on(device, array[needed]) for array in arrays]))
+        needed, places = torch.unique(on(device, positions), return_inverse=True)
+        # Picking lines out here takes longer than copying several times as many.
+        if len(needed) * _FEW < len(arrays[0]):
+            lines = needed.numpy(force=True)
+            sides.append((places, [on(device, array[lines]) for array in arrays]))
+        else:
+            sides.append((needed[places], [on(device, array) for array in arrays]))
     size = BLOCK[device.type] // sum(array[0].size for array in (*rows[1], *cols[1])) + 1
     for start in range(0, len(rows[0]), size):
         part = slice(start, start + size)

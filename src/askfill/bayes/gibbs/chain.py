@@ -16,12 +16,11 @@ from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.pattern import Features, pattern_features
 from askfill.bayes.gibbs.predictors import Predictors
 from askfill.bayes.gibbs.prior import Prior
+from askfill.bayes.gibbs.space import Held, Space
 from askfill.bayes.gibbs.sweep import Conditions, Results
 from askfill.bayes.gibbs.targets import Targets
 from askfill.core.arrays import Floats, Ints
-from askfill.core.kernels import aligned_zeros
 from askfill.core.lanes import padded
-from askfill.core.threads import Workers
 
 _FACTORS_VARIANCE, _BINARY_FACTORS_VARIANCE = 0.14, 0.03
 _RELAXATION = 0.7
@@ -34,7 +33,6 @@ _LEAST_NOISE = 1e-6
 # Nor may a constant row pass for infinitely precise: it has this share of the average noise. Every
 # row gets a third of that on top, lest the factors of a sparse table take up all of its noise.
 _LEAST_SHARE = 0.03
-_NO_COVARIANCES = np.zeros((0, 0, 0), np.float32)
 
 
 class Side:
@@ -50,27 +48,32 @@ class Side:
         rank: int,
         expected: float,
         rng: np.random.Generator,
-        workers: Workers,
+        space: Space,
     ) -> None:
         """`expected` is the variance that the factors are expected to explain."""
-        self.counts = counts
+        self.counts, self.space = counts, space
         self.measured = int(np.count_nonzero(self.counts))
         self.prior = Prior(
-            predictors.with_pattern(features, self.measured), self.counts, rank, expected, workers
+            predictors.with_pattern(features, self.measured), self.counts, rank, expected, space
         )
         self.noise = Multipliers(self.counts.astype(np.float64))
         self.errors = np.zeros(len(self.counts), np.float32)
-        self.vectors = aligned_zeros(2, len(self.counts), padded(rank + 2))
+        self.vectors = space.zeros(2, len(self.counts), padded(rank + 2))
+        self._design = space.zeros(*self.vectors.shape[1:])
         start = features.embedding[:, :rank]
-        self.vectors[0, :, 1 : rank + 1] = rng.normal(0, 0.1, (len(self.counts), rank))
-        self.vectors[0, :, 1 : start.shape[1] + 1] += start
+        self.vectors[0, :, 1 : rank + 1] = space.put(rng.normal(0, 0.1, (len(self.counts), rank)))
+        self.vectors[0, :, 1 : start.shape[1] + 1] += space.put(start)
 
-    def design(self, rank: int) -> Floats:
+    def design(self, rank: int) -> Held:
         """This side as the other's regressors."""
-        scales = np.sqrt(self.noise.values, dtype=np.float32)
-        design = aligned_zeros(*self.vectors.shape[1:])
-        np.multiply(self.vectors[0], scales[:, None], out=design)
-        design[:, rank + 1], design[:, 0] = -design[:, 0], scales
+        space, draws, design = self.space, self.vectors[0], self._design
+
+        def fill(at: slice) -> None:
+            scales = space.put(np.sqrt(self.noise.values[at], dtype=np.float32))
+            space.xp.multiply(draws[at], scales[:, None], out=design[at])
+            design[at, rank + 1], design[at, 0] = -design[at, 0], scales
+
+        space.blocks(fill, *design.shape)
         return design
 
 
@@ -87,11 +90,11 @@ class Chain:
         rank: int,
         features: int,
         rng: np.random.Generator,
-        workers: Workers,
     ) -> None:
         """`evidence` is all the backend's cells or, if those are elsewhere, a sample of them."""
-        self.backend, self.rng, self._workers = backend, rng, workers
+        self.backend, self.rng, self._space = backend, rng, backend.space
         self._cells = int(backend.counts[0].sum())
+        self._none = self._space.zeros(0, 0, 0)
         self._has_replicates = evidence.measured.has_replicates
         self.rank, self.sweeps, self.precision = rank, 0, _FIRST_PRECISION
         self.targets, self.settling = Targets(evidence), True
@@ -100,18 +103,14 @@ class Chain:
         # A right/wrong answer says so little that factors which are not needed would linger.
         expected = _FACTORS_VARIANCE if self.targets.show_scale else _BINARY_FACTORS_VARIANCE
         self.rows, self.cols = (
-            Side(*parts, rank, expected, rng, workers)
+            Side(*parts, rank, expected, rng, self._space)
             for parts in zip(backend.counts, patterns, predictors, strict=True)
         )
 
-    def sweep(
-        self,
-        warming_up: bool = False,
-        covariances: tuple[Floats, Floats] = (_NO_COVARIANCES, _NO_COVARIANCES),
-    ) -> None:
+    def sweep(self, warming_up: bool = False, covariances: tuple[Held, Held] | None = None) -> None:
         """Draw everything once, and add the conditional covariances to any that are given."""
         for axis in (0, 1):
-            self._draw_side(axis, warming_up, covariances[axis])
+            self._draw_side(axis, warming_up, covariances[axis] if covariances else self._none)
         self._draw_targets()
         self.sweeps += 1
 
@@ -131,7 +130,8 @@ class Chain:
     def weakest_factor(self) -> float:
         """The variance that it explains in a typical row or column, over the noise variance."""
         factors = [
-            side.vectors[1, : side.measured, 1 : self.rank + 1] for side in (self.rows, self.cols)
+            self._space.get(side.vectors[1, : side.measured, 1 : self.rank + 1])
+            for side in (self.rows, self.cols)
         ]
         rows, cols = (np.atleast_2d(np.cov(side.T, ddof=0)) for side in factors)
         least = np.linalg.eigvals(rows @ cols).real.min()
@@ -140,17 +140,17 @@ class Chain:
 
     def noise_variances(self) -> tuple[Floats, Floats]:
         """Expected variances by row, averaging one, and by column; a cell's is their product."""
-        rows = self.rows.noise.variances
+        rows = self.rows.noise.variances()
         level = rows.mean() * self.targets.replication.variance(1) / self.precision
-        return rows / rows.mean(), self.cols.noise.variances * level
+        return rows / rows.mean(), self.cols.noise.variances() * level
 
-    def align(self, toward: tuple[Floats, Floats] | None) -> None:
+    def align(self, toward: tuple[Held, Held] | None) -> None:
         """Express the same state in coordinates close to those of earlier vectors."""
-        changes = align(self.rows.vectors, self.cols.vectors, self.rank, toward, self._workers)
+        changes = align(self.rows.vectors, self.cols.vectors, self.rank, toward, self._space)
         for side, change in zip((self.rows, self.cols), changes, strict=True):
             side.prior.change_basis(change)
 
-    def _draw_side(self, axis: int, warming_up: bool, covariances: Floats) -> None:
+    def _draw_side(self, axis: int, warming_up: bool, covariances: Held) -> None:
         side, other = (self.cols, self.rows) if axis else (self.rows, self.cols)
         started = self.sweeps >= _FIRST_SWEEPS
         if self.sweeps:
@@ -182,15 +182,17 @@ class Chain:
             rate = 0.5 * min(1, 20 / cells) ** 2 + side.noise.values @ errors / 2
             self.precision = float(self.rng.standard_gamma(1 + cells / 2) / rate)
         if targets.show_unequal_noise:
-            side.noise.draw(self.precision * errors, self.rng)
+            side.noise.draw(self.precision * errors, self.rng, self._space.workers)
 
     def _draw_targets(self) -> None:
         rows, cols, targets = self.rows, self.cols, self.targets
+        drawing = targets.change and self.sweeps >= _FIRST_SWEEPS
+        if not (drawing or self._has_replicates):
+            return
         spreads = (self.precision * rows.noise.values) ** -0.5, cols.noise.values**-0.5
-        if drawing := targets.change and self.sweeps >= _FIRST_SWEEPS:
-            factors = as_product(rows.vectors[0], cols.vectors[0])
-            targets.draw(factors, spreads, self.settling, self.rng, self._workers)
+        if drawing:
+            factors = as_product(*(self._space.get(side.vectors[0]) for side in (rows, cols)))
+            targets.draw(factors, spreads, self.settling, self.rng, self._space.workers)
         if self._has_replicates:
             targets.learn_replication(spreads)
-        if drawing or self._has_replicates:
-            self.backend.follow(targets)
+        self.backend.follow(targets)

@@ -11,8 +11,7 @@ import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable
-from copy import copy
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -86,6 +85,9 @@ def _walked(thing: Any, name: str, swap: Callable[[str, Any], Any]) -> Any:
         return None
     if isinstance(thing, np.ndarray):
         return swap(name, thing)
+    if hasattr(thing, "new_tensor"):  # PyTorch's, which may not be installed
+        found = swap(name, own := thing.numpy(force=True))
+        return thing if found is own else thing.new_tensor(found)
     if isinstance(thing, np.generic):
         return swap(name, np.array(thing))[()]
     if isinstance(thing, int | float | list):
@@ -99,7 +101,8 @@ def _walked(thing: Any, name: str, swap: Callable[[str, Any], Any]) -> Any:
         return getattr(thing, "_make", tuple)(parts)
     names = getattr(thing, "moving", None) or [field.name for field in fields(thing)]
     walked = {part: _walked(getattr(thing, part), f"{name}.{part}", swap) for part in names}
-    thing = copy(thing) if is_dataclass(thing) else thing  # a frozen one may be shared
+    if hasattr(thing, "__dataclass_fields__"):  # it may be shared, or have cached what follows
+        return replace(thing, **walked)
     vars(thing).update(walked)
     return thing
 

@@ -7,15 +7,13 @@ Normal(0, (lambda P)^-1), with one lambda for each source of features, so that a
 fades. The multipliers s_i give the prior heavy tails.
 """
 
-from functools import reduce
-
 import numpy as np
 
 from askfill.bayes.gibbs.members import Members
 from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.predictors import Predictors
-from askfill.core.arrays import Floats, Ints
-from askfill.core.threads import Workers
+from askfill.bayes.gibbs.space import Held, Space
+from askfill.core.arrays import Doubles, Floats, Ints
 
 # The variance that the prior expects of a bias, for standardised values. With more cells than
 # this it may follow the biases down, since it would otherwise keep needless ones alive.
@@ -44,14 +42,15 @@ class Prior:
     )
 
     def __init__(
-        self, predictors: Predictors, counts: Ints, rank: int, explained: float, workers: Workers
+        self, predictors: Predictors, counts: Ints, rank: int, explained: float, space: Space
     ) -> None:
         """The factors are expected to explain the variance `explained`."""
-        self._workers = workers
+        self._space = space
         self._measured = rows = int(np.count_nonzero(counts))
-        self._features = np.column_stack([np.ones(len(counts), np.float32), predictors.numbers])
-        pattern = predictors.numbers[:rows, : predictors.patterned]
-        self._pattern_spread = pattern.T @ pattern / rows
+        self._features = space.zeros(len(counts), 1 + len(predictors.sources))
+        self._features[:, 0], self._features[:, 1:] = 1, space.put(predictors.numbers)
+        pattern = self._features[:rows, 1 : 1 + predictors.patterned]
+        self._pattern_spread = space.inner(pattern, pattern) / rows
         self._pattern_weights: Floats = np.zeros((predictors.patterned, rank + 1))
         self._sources = predictors.sources
         self._source_sizes = np.bincount(predictors.sources)
@@ -62,36 +61,36 @@ class Prior:
         self._least = _BIAS_VARIANCE * np.clip(_FEW_CELLS / counts.sum(), 0.05, 1) ** 2
         factor_variance = np.sqrt(explained / max(rank, 1))
         self._expected = np.diag([_BIAS_VARIANCE] + [factor_variance] * rank)
-        self.means: Floats = np.zeros((len(counts), rank + 1), np.float32)
+        self.means = space.zeros(len(counts), rank + 1)
         self.precision: Floats = np.linalg.inv(2 * self._expected).astype(np.float32)
         self.tightness: Floats = np.ones(len(counts), np.float32)
 
     def draw(
-        self, vectors: Floats, partners: Floats, warming_up: bool, rng: np.random.Generator
+        self, vectors: Held, partners: Held, warming_up: bool, rng: np.random.Generator
     ) -> None:
         """Draw P with W integrated out, then W, the strengths, m and the multipliers.
 
         `partners` are the other side's vectors.
         """
-        rows, members = self._measured, self._members
+        rows, members, space = self._measured, self._members, self._space
         vectors = vectors[:, : len(self.precision)]
-        targets = vectors if members is None else vectors - members.means
-        root = self._draw_regression(targets[:rows], warming_up, rng)
+        targets = vectors if members is None else vectors - space.put(members.means)
+        root = space.put(self._draw_regression(targets[:rows], warming_up, rng))
         if members is not None:
-            unexplained = (targets - self.means)[:rows]
-            members.draw(unexplained, self.precision, self.tightness, partners, rng)
-            self.means += members.means
+            unexplained = space.get((targets - self.means)[:rows])
+            members.draw(unexplained, self.precision, self.tightness, space.get(partners), rng)
+            self.means += space.put(members.means)
 
         def squares_of(block: slice) -> Floats:
-            offsets = (vectors[block] - self.means[block]) @ root.astype(np.float32)
-            return np.asarray(np.einsum("ik,ik->i", offsets, offsets))
+            offsets = (vectors[block] - self.means[block]) @ root
+            return space.get(space.xp.einsum("ik,ik->i", offsets, offsets))
 
-        squares = np.concatenate(self._workers.blocks(squares_of, *vectors.shape))
+        squares = np.concatenate(space.blocks(squares_of, *vectors.shape))
         squares[rows:] = 0
-        self._tails.draw(squares, rng)
+        self._tails.draw(squares, rng, space.workers)
         self.tightness = self._tails.values.astype(np.float32)
         # Nothing tells these rows' multipliers apart, so they take the average and not a draw.
-        self.tightness[rows:] = 1 / self._tails.variances[rows:]
+        self.tightness[rows:] = 1 / self._tails.variances(rows)
 
     @property
     def unforeseen(self) -> Floats:
@@ -105,18 +104,17 @@ class Prior:
         if self._members is not None:
             self._members.change_basis(change)
 
-    def _draw_regression(
-        self, targets: Floats, warming_up: bool, rng: np.random.Generator
-    ) -> Floats:
+    def _draw_regression(self, targets: Held, warming_up: bool, rng: np.random.Generator) -> Floats:
         """Set `precision` to P and `means` to W' f. Returns a root of P."""
-        size, count = len(self.precision), self._features.shape[1]
+        space, features = self._space, self._features
+        size, count = len(self.precision), features.shape[1]
 
-        def gram_of(block: slice) -> Floats:
-            stacked = np.concatenate([self._features[block], targets[block]], axis=1)
-            stacked *= np.sqrt(self.tightness[block, None])
-            return np.asarray(stacked.T @ stacked, np.float64)
+        def gram_of(block: slice) -> Doubles:
+            stacked = space.xp.concatenate([features[block], targets[block]], axis=1)
+            stacked *= space.put(np.sqrt(self.tightness[block, None]))
+            return space.inner(stacked, stacked)
 
-        gram = reduce(np.add, self._workers.blocks(gram_of, len(targets), count + size))
+        gram = space.total(gram_of, len(targets), count + size)
         diagonal = gram.reshape(-1)[:: len(gram) + 1]
         diagonal *= 1 + 1e-6  # single-precision rounding
         diagonal[0] += 1
@@ -134,7 +132,8 @@ class Prior:
         noise = rng.standard_normal((count, size)) @ np.linalg.inv(root)
         weights = np.linalg.solve(upper[:count, :count], upper[:count, count:] + noise)
         self._pattern_weights = weights[1 : len(self._pattern_spread) + 1]
-        self.means = np.dot(self._features, weights.astype(np.float32))
+        held, means = space.put(weights), self.means
+        space.blocks(lambda at: space.xp.matmul(features[at], held, out=means[at]), *features.shape)
         squares = np.bincount(self._sources, np.square(weights[1:] @ root).sum(axis=1))
         self._penalties = rng.standard_gamma((1 + size * self._source_sizes) / 2) / (
             0.05 + squares / 2

@@ -10,7 +10,6 @@ from askfill.bayes.gibbs.chain import Chain
 from askfill.bayes.gibbs.checkpoint import Checkpoint
 from askfill.bayes.gibbs.summary import Sums
 from askfill.bayes.plan import Plan
-from askfill.core.threads import Workers
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +24,8 @@ class Run:
 
     moving = ("chain", "kept", "_levels", "sums")
 
-    def __init__(self, chain: Chain, plan: Plan, workers: Workers) -> None:
-        self.chain, self._plan, self._workers = chain, plan, workers
+    def __init__(self, chain: Chain, plan: Plan) -> None:
+        self.chain, self._plan = chain, plan
         self.sums = Sums(chain.rows), Sums(chain.cols)
         self.kept, self._levels = 0, np.zeros(0)
 
@@ -58,13 +57,10 @@ class Run:
             chain.align(None)
             chain.settling = False
         with_covariances = (self._plan.draws - 1 - self.kept) % self._plan.covariances_every == 0
-        if with_covariances:
-            chain.sweep(covariances=(rows.covariances, cols.covariances))
-        else:
-            chain.sweep()
+        chain.sweep(covariances=(rows.covariances, cols.covariances) if with_covariances else None)
         chain.align((rows.means, cols.means) if self.kept else None)
         for sums, noise in zip(self.sums, chain.noise_variances(), strict=True):
-            sums.add(noise, with_covariances, self._workers)
+            sums.add(noise, with_covariances)
         chain.targets.keep()
         self.kept += 1
 
@@ -74,7 +70,6 @@ def sample(
     plan: Plan,
     checkpoint: Checkpoint,
     report: Callable[[float], None],
-    workers: Workers,
 ) -> Run:
     """The finished run, at the first of the plan's ranks that proves high enough."""
 
@@ -84,7 +79,7 @@ def sample(
         report(run.share_done)
 
     for rank in dropwhile(lambda rank: rank < checkpoint.rank, plan.ranks):
-        run = Run(chain_of_rank(rank), plan, workers)
+        run = Run(chain_of_rank(rank), plan)
         if checkpoint.restore(run):
             run.chain.backend.follow(run.chain.targets)
             log.info("Resuming from %s, after sweep %d.", checkpoint.path, run.chain.sweeps)

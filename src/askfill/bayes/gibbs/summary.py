@@ -4,10 +4,8 @@ import numpy as np
 
 from askfill.bayes.filtering.beliefs import Beliefs, Priors
 from askfill.bayes.gibbs.chain import Side
+from askfill.bayes.gibbs.space import Held
 from askfill.core.arrays import Floats, Positions
-from askfill.core.kernels import aligned_zeros
-from askfill.core.sparse import Groups, add_outer_products
-from askfill.core.threads import Workers
 
 
 class Sums:
@@ -19,50 +17,49 @@ class Sums:
     )
 
     def __init__(self, side: Side) -> None:
-        self._side = side
+        self._side, space = side, side.space
         count, width = side.vectors.shape[1:]
-        self._each_alone = Groups(np.arange(count + 1), np.arange(count, dtype=np.int32))
         self._draws = self._covariance_draws = 0
-        self.means = aligned_zeros(count, width)
-        self.covariances = aligned_zeros(count, width, width)
-        self._common = self.covariances[-1]
+        self.means = space.zeros(count, width)
+        self.covariances = space.zeros(count, width, width)
         self._noise, self._doubt = np.zeros(count), np.zeros(count)
-        self._prior_means = aligned_zeros(count, width)
+        self._prior_means = space.zeros(count, width)
         self._stretches = np.zeros(count, np.float32)
 
-    def add(self, noise: Floats, with_covariances: bool, workers: Workers) -> None:
-        means = self._side.vectors[1]
+    def add(self, noise: Floats, with_covariances: bool) -> None:
+        means, prior, space = self._side.vectors[1], self._side.prior, self._side.space
         if with_covariances:
             # A vector's variance is its mean conditional one plus that of its conditional mean.
             offsets = means - self.means / max(self._draws, 1)
-            weight = self._draws / (self._draws + 1)
-            add_outer_products(self._each_alone, offsets, weight, self.covariances, workers)
+            space.add_outer(self.covariances, offsets, self._draws / (self._draws + 1))
             self._covariance_draws += 1
-        self.means += means
+
+        def add_block(at: slice) -> None:
+            self.means[at] += means[at]
+            self._prior_means[at, : len(prior.precision)] += prior.means[at]
+
+        space.blocks(add_block, *means.shape)
         self._noise += noise
         self._doubt += 1 / (self._side.noise.shapes - 1)
-        prior = self._side.prior
-        self._prior_means[:, : len(prior.precision)] += prior.means
         self._stretches += prior.tightness[-1] / prior.tightness
         self._draws += 1
 
-    def prior(self) -> Priors:
-        return Priors(self._prior_means / self._draws, self._stretches / self._draws, self._common)
-
-    def beliefs(self, slots: Positions) -> Beliefs:
-        """The averages, which take over the sums' memory."""
-        self.means /= self._draws
-        self.covariances /= self._covariance_draws
-        measured, size = self._side.measured, len(self._side.prior.precision)
-        self._common = self.covariances[-1].copy()
-        self.covariances[measured:-1, :size, :size] += self._side.prior.unforeseen
+    def averages(self, slots: Positions) -> tuple[Beliefs, Priors]:
+        """They take over the sums' memory."""
+        side, measured, size = self._side, self._side.measured, len(self._side.prior.precision)
+        means, centres = (self._mean(sums, self._draws) for sums in (self.means, self._prior_means))
+        covariances = self._mean(self.covariances, self._covariance_draws)
+        priors = Priors(centres, self._stretches / self._draws, covariances[-1].copy())
+        covariances[measured:-1, :size, :size] += side.prior.unforeseen
         # A row of which nothing is known may turn out like any of the others.
-        known = self._prior_means[:measured] / self._draws
-        self._prior_means[-1] = self._prior_means[:measured].mean(axis=0)
-        self.means[-1] = known.mean(axis=0)
-        self.covariances[-1] += np.cov(known.T, ddof=0)
+        means[-1] = centres[-1] = centres[:measured].mean(axis=0)
+        covariances[-1] += np.cov(centres[:measured].T, ddof=0)
         # Each side takes half of the doubt about the table's overall noise.
-        doubt = self._doubt / self._draws + 1 / (self._side.counts.sum() + 1)
-        return Beliefs(
-            slots, self.means, self.covariances, self._noise / self._draws, doubt, len(doubt)
-        )
+        doubt = self._doubt / self._draws + 1 / (side.counts.sum() + 1)
+        noise = self._noise / self._draws
+        return Beliefs(slots, means, covariances, noise, doubt, len(doubt)), priors
+
+    def _mean(self, sums: Held, count: int) -> Floats:
+        space = self._side.space
+        space.blocks(lambda at: space.xp.divide(sums[at], count, out=sums[at]), *sums.shape[:2])
+        return space.get(sums)

@@ -49,8 +49,9 @@ def binary_levels(data: Observations, kind: Kind | None) -> Levels | None:
 
 def rating_levels(data: Observations, declared: bool) -> Levels | None:
     """The levels of a rating scale, or None if the values are as well taken as numbers."""
-    levels = np.unique(sample_of(data.values))
-    if not (declared or _is_scale(levels, len(data))):
+    levels, uses = np.unique(sample_of(data.values), return_counts=True)
+    may_be_crowded = max(uses[0], uses[-1]) > 0.9 * _CROWDED * uses.sum()
+    if not (declared or (may_be_crowded and _is_scale(levels, len(data)))):
         return None
     levels = np.sort(pd.unique(data.values))  # with those too rare for the sample
     if declared and len(levels) > MOST_DECLARED:

@@ -12,6 +12,7 @@ import dask
 import numpy as np
 
 from askfill.bayes.gibbs.backends import shard
+from askfill.bayes.gibbs.space import Space
 from askfill.bayes.gibbs.sweep import Conditions, Lines, Results, half_sweep
 from askfill.bayes.gibbs.targets import Targets
 from askfill.core.arrays import Floats, Ints
@@ -40,7 +41,7 @@ class Cluster:
     ) -> None:
         self._client, self._shards, self._rows, self.counts = client, shards, rows, counts
         self._draws: list[Any] = [None] * len(shards)
-        self._workers = workers
+        self._workers, self.space = workers, Space(workers)
 
     def partner_sums(self, axis: int, vectors: Floats) -> Floats:
         sums = np.zeros((len(self.counts[axis]), vectors.shape[1]), np.float32)

@@ -2,6 +2,7 @@
 
 from typing import Protocol
 
+from askfill.bayes.gibbs.space import Space
 from askfill.bayes.gibbs.sweep import Conditions, Results
 from askfill.bayes.gibbs.targets import Targets
 from askfill.core.arrays import Floats, Ints
@@ -12,6 +13,9 @@ class Backend(Protocol):
 
     counts: tuple[Ints, Ints]
     """How many cells each row has, and each column."""
+
+    space: Space
+    """Where a half-sweep finds the design, the prior means and all its results but the errors."""
 
     def partner_sums(self, axis: int, vectors: Floats) -> Floats:
         """For each row, the sum of `vectors` over the columns that it has cells in."""

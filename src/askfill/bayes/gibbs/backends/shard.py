@@ -112,7 +112,7 @@ def prepare(
         evidence = Evidence.of(table, likelihood, (row_slots, col_slots), None, workers)
         shape = int(has_cells.sum()), slot_count
         local = Local(evidence.slots, evidence.measured.means, shape, workers)
-    local.workers = ALONE  # the pool ends with this task
+    local.space.workers = ALONE  # the pool ends with this task
     return Shard(local, Targets(evidence))
 
 
