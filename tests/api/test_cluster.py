@@ -1,6 +1,7 @@
 """Fits on a cluster of real worker processes, and the models that they give."""
 
 import io
+import pickle
 import shutil
 
 import dask.dataframe
@@ -13,6 +14,7 @@ from typer.testing import CliRunner
 import askfill
 from askfill import InputError
 from askfill.bayes import shards
+from askfill.bayes.gibbs.backends import cluster, shard
 from askfill.bayes.gibbs.chain import Chain
 from askfill.cli.main import app
 from askfill.data.partitions import Partitions
@@ -54,6 +56,23 @@ def test_only_a_sample_of_the_observations_leaves_the_workers(client, folder, mo
     assert f"300 x 60, with {len(LINES):,} values" in repr(model)
     assert "<table" in model._repr_html_()
     assert model.predict([("u1", 2), ("new", 2)])["seen"].tolist() == ["both", "col"]
+
+
+def test_shards_stay_where_they_are_but_can_be_moved(client, folder, monkeypatch):
+    """Dask takes many like tasks on few inputs for first ones, which it sends to any worker."""
+    sums, alive = cluster.Cluster.partner_sums, []
+
+    def with_many_alike(self, axis, vectors):
+        for _ in range(4):
+            alive.extend(self._each(shard.sum_partners, lambda _: (0, np.zeros((61, 8), "f4"))))
+        client.gather(alive)
+        assert [len(homes) for homes in client.who_has(self._shards).values()] == [1, 1]
+        assert client.submit(lambda held: bool(pickle.dumps(held)), self._shards[0]).result()
+        return sums(self, axis, vectors)
+
+    monkeypatch.setattr(cluster.Cluster, "partner_sums", with_many_alike)
+    askfill.fit(folder, client=client, draws=1)
+    assert alive
 
 
 def test_a_killed_worker_changes_nothing(own_client, monkeypatch):

@@ -7,6 +7,7 @@ worker sends the Gram products of its part, and the column is drawn here from th
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
+from uuid import uuid4
 
 import dask
 import numpy as np
@@ -24,8 +25,13 @@ def on_each(client: Any, task: Callable[..., Any], *arguments: Sequence[Any]) ->
 
     Arguments travel with their task, unlike scattered data, which is lost with its worker.
     """
+    # Dask ignores where the inputs of a large group of tasks are, and would copy shards about.
+    group = f"{task.__name__}-{uuid4().hex}"
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        return [client.submit(task, *own, pure=False) for own in zip(*arguments, strict=True)]
+        return [
+            client.submit(task, *own, key=(group, k))
+            for k, own in enumerate(zip(*arguments, strict=True))
+        ]
 
 
 class Cluster:
@@ -41,7 +47,7 @@ class Cluster:
     ) -> None:
         self._client, self._shards, self._rows, self.counts = client, shards, rows, counts
         self._draws: list[Any] = [None] * len(shards)
-        self._workers, self.space = workers, Space(workers)
+        self.space = Space(workers)
 
     def partner_sums(self, axis: int, vectors: Floats) -> Floats:
         sums = np.zeros((len(self.counts[axis]), vectors.shape[1]), np.float32)
@@ -80,7 +86,7 @@ class Cluster:
         )
         rest = slice(self._rows[-1].stop, len(results.draws))
         none = Lines.empty(rest.stop - rest.start)
-        half_sweep(none, given.of(rest), results.of(rest), self._workers)
+        half_sweep(none, given.of(rest), results.of(rest), self.space.workers)
         for rows, part in zip(self._rows, parts, strict=True):
             found = part.result()
             results.draws[rows], results.means[rows], results.errors[rows] = found[:3]
@@ -92,7 +98,9 @@ class Cluster:
         size = len(given.precision)
         parts = self._each(shard.sum_columns, lambda rows: (given.design[rows], size), self._draws)
         grams = reduce(np.add, (part.result() for part in parts))
-        half_sweep(Lines.empty(len(grams))._replace(grams=grams), given, results, self._workers)
+        half_sweep(
+            Lines.empty(len(grams))._replace(grams=grams), given, results, self.space.workers
+        )
 
     def _each(
         self, task: Callable[..., Any], arguments: Callable[[slice], tuple[Any, ...]], *first: Any
