@@ -30,8 +30,3 @@ def run() -> None:
         app(prog_name="askfill")
     finally:
         gc.freeze()
-
-
-# CPython keeps frames in chunks of 16 kB, and maps and unmaps one for each call that crosses into
-# it, which can cost deep imports 0.1 s. A large frame makes a chunk with room for all.
-run.__code__ = run.__code__.replace(co_stacksize=1 << 15)
