@@ -18,48 +18,25 @@ from askfill.service.settings import Settings
 from askfill.service.store import ANSWER
 
 _STANDING = "FROM answers WHERE withdrawn IS NULL AND (:row IS NULL OR row = :row)"
-_STRETCH = f"{_STANDING} AND number BETWEEN :first AND :last"
-_LINES_AT_ONCE = 5000
-# SQLite writes JSON several times as fast as it hands over lines, but keeps only 15 digits.
-_IS_PLAIN = (
-    "NOT beyond AND draw_chance IS NULL AND abs(value) < 1e9 AND round(value * 1e6) / 1e6 = value"
-)
-_LINE = "json_object('row', row, 'col', col, 'value', value, 'id', id)"
-# An empty list, unless all the answers are plain.
-_PLAIN_LINES = f"""
-    SELECT CAST(json_group_array({_LINE}) AS BLOB)
-    {_STRETCH} AND NOT EXISTS (SELECT 1 {_STRETCH} AND NOT ({_IS_PLAIN}))"""
-_NONE = b"[]"
+_LINES_AT_ONCE = 2000
 _TIME = Answer._fields.index("time")
-
-_Stretch = dict[str, Any]
 
 
 def answers_as_json(path: Path, row: str | None) -> Iterator[bytes]:
     """The answers that stand, or one row's, in the order received and in pieces."""
     with snapshot(path) as db:
-        clock, piece = Settings.read(db).clock, b""
-        may_be_plain = clock is None and row is None  # one row's time goes on the search
-        for stretch in _stretches(db, row):
-            listed = db.execute(_PLAIN_LINES, stretch).fetchone()[0] if may_be_plain else _NONE
-            if listed == _NONE:
-                listed = orjson.dumps(_stored_lines(db, stretch, clock))
-            if listed != _NONE and piece:
-                yield piece[:-1]
-                piece = b"," + listed[1:]
-            elif listed != _NONE:
-                piece = listed
-    yield piece or _NONE
+        for number, lines in enumerate(_stored_lines(db, row)):
+            yield (b"," if number else b"[") + orjson.dumps(lines)[1:-1]
+    yield b"]"
 
 
 def answers_as_csv(path: Path, row: str | None) -> Iterator[str]:
     """Likewise."""
     with snapshot(path) as db:
         (drawn,) = db.execute(f"SELECT count(draw_chance) {_STANDING}", {"row": row}).fetchone()
-        clock = Settings.read(db).clock
-        names = ["row", "col", "value", *["time"] * bool(clock), "id", *[DRAW_CHANCE] * (drawn > 0)]
-        listed = (_stored_lines(db, stretch, clock) for stretch in _stretches(db, row))
-        parts = (pd.DataFrame(lines, None, names, object) for lines in listed)
+        timed = Settings.read(db).clock is not None
+        names = ["row", "col", "value", *["time"] * timed, "id", *[DRAW_CHANCE] * (drawn > 0)]
+        parts = (pd.DataFrame(lines, None, names, object) for lines in _stored_lines(db, row))
         yield from text_blocks(parts, ",", False)
 
 
@@ -81,16 +58,12 @@ def answer_lines(answers: Sequence[Sequence[Any]], clock: Clock | None) -> Lines
     return lines
 
 
-def _stretches(db: sqlite3.Connection, row: str | None) -> Iterator[_Stretch]:
-    """The parameters of `_STRETCH` for each piece of the record. There is at least one."""
-    (most,) = db.execute("SELECT coalesce(max(number), 1) FROM answers").fetchone()
-    step = _LINES_AT_ONCE if row is None else most
-    return ({"row": row, "first": k + 1, "last": k + step} for k in range(0, most, step))
-
-
-def _stored_lines(db: sqlite3.Connection, stretch: _Stretch, clock: Clock | None) -> Lines:
-    answers = db.execute(f"SELECT {ANSWER} {_STRETCH} ORDER BY number", stretch)
-    return answer_lines(answers.fetchall(), clock)
+def _stored_lines(db: sqlite3.Connection, row: str | None) -> Iterator[Lines]:
+    clock = Settings.read(db).clock
+    answers = db.execute(f"SELECT {ANSWER} {_STANDING} ORDER BY number", {"row": row})
+    yield answer_lines(answers.fetchmany(_LINES_AT_ONCE), clock)
+    while some := answers.fetchmany(_LINES_AT_ONCE):
+        yield answer_lines(some, clock)
 
 
 def _iso(moment: pd.Timestamp | pd.Period) -> str:
