@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from askfill.core.arrays import Ints, Positions
+from askfill.core.arrays import Positions
 
 Column: TypeAlias = Any
 """A flat NumPy array or a pandas extension array. A file's text is held by Arrow."""
@@ -26,8 +26,7 @@ TEXT_TYPES = pa.string(), pa.large_string()
 _LONG = 64
 # Unless told, pandas sizes its hash table for entries that never repeat, which is much slower.
 _USUAL_COUNT = 1 << 14
-# So many texts, and what is made of them, stay in the cache.
-_TEXTS_AT_ONCE = 1 << 15
+_LEAST_TEXTS_AT_ONCE = 1 << 13
 
 
 def column_of(values: "pd.Series[Any] | pd.Index[Any]") -> Column:
@@ -60,28 +59,26 @@ def bytes_of(chunk: Any) -> tuple[NDArray[np.uint8], NDArray[Any]]:
     _, offsets, data = chunk.buffers()
     offsets = np.frombuffer(offsets, np.int32 if chunk.type == TEXT_TYPES[0] else np.int64)
     offsets = offsets[chunk.offset :][: len(chunk) + 1]
-    octets = np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]]
-    octets.flags.writeable = False  # so that kernels are compiled for one type of array
-    return octets, offsets
+    return np.frombuffer(data or b"", np.uint8)[offsets[0] : offsets[-1]], offsets
 
 
-def byte_blocks(text: Any) -> Iterator[tuple[NDArray[np.uint8], Ints]]:
-    """The bytes of an Arrow column of text, a block at a time, and where each text starts."""
-    for chunk in _joined(text.chunks):
-        for first in range(0, len(chunk), _TEXTS_AT_ONCE):
-            octets, offsets = bytes_of(chunk.slice(first, _TEXTS_AT_ONCE))
-            yield octets, np.subtract(offsets, offsets[0], dtype=np.int64)
-
-
-def _joined(chunks: Sequence[Any]) -> Iterator[Any]:
-    """Arrow arrays with the short ones joined, as a wide table has thousands of those."""
+def byte_blocks(text: Any) -> Iterator[tuple[NDArray[np.uint8], NDArray[Any]]]:
+    """`bytes_of` an Arrow column's chunks. Short ones are joined, as there may be thousands."""
     waiting, count = [], 0
-    for k, chunk in enumerate(chunks, 1):
+    for k, chunk in enumerate(text.chunks, 1):
         waiting.append(chunk)
         count += len(chunk)
-        if 4 * count >= _TEXTS_AT_ONCE or k == len(chunks):
-            yield pa.concat_arrays(waiting) if len(waiting) > 1 else chunk
+        if count >= _LEAST_TEXTS_AT_ONCE or (count and k == text.num_chunks):
+            octets, offsets = bytes_of(pa.concat_arrays(waiting) if len(waiting) > 1 else chunk)
+            yield frozen(octets), frozen(offsets)
             waiting, count = [], 0
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view, as Arrow's and pandas' may be, so that one compiled form serves all."""
+    array = array.view()
+    array.flags.writeable = False
+    return array
 
 
 def entries_of(column: Column) -> list[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from askfill.core.arrays import Doubles, Flags, Ints
+from askfill.core.arrays import Doubles, Flags
 from askfill.core.kernels import kernel, step
 from askfill.data.parsing.columns import byte_blocks
 
@@ -28,9 +28,10 @@ def read_decimals(text: Any) -> tuple[Doubles, Flags]:
 
 
 @kernel
-def _read(octets: NDArray[np.uint8], starts: Ints, numbers: Doubles, unread: Flags) -> None:
+def _read(octets: NDArray[np.uint8], starts: NDArray[Any], numbers: Doubles, unread: Flags) -> None:
+    first = np.int64(starts[0])
     for line in range(len(starts) - 1):
-        start, stop = starts[line], starts[line + 1]
+        start, stop = starts[line] - first, starts[line + 1] - first
         numbers[line] = np.nan
         if start == stop or stop - start > _MOST_DIGITS + 2:
             unread[line] = start < stop
