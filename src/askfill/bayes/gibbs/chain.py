@@ -124,7 +124,12 @@ class Chain:
         """What burn-in watches: the residual, against the latent values' spread if it is free."""
         if self.targets.ratings is None:
             return self.residual
-        return self.residual / (float(self.targets.values.var()) + 1 / self.precision)
+        values = self.targets.values
+        sums = self._space.workers.blocks(
+            lambda at: (values[at].sum(), np.square(values[at]).sum()), len(values)
+        )
+        mean, square = np.sum(sums, axis=0, dtype=float) / len(values)
+        return self.residual / (float(square - mean**2) + 1 / self.precision)
 
     @property
     def weakest_factor(self) -> float:
