@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,8 +71,7 @@ def frame_table(frame: pd.DataFrame, source: str, names: Collection[str] = ()) -
     if len(dtypes) == 1 and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in dtypes):
         columns = frame.to_numpy().T
     else:
-        # Making a series of each would take longer than reading a short frame.
-        columns = list(cast(Any, frame)._iter_column_arrays())
+        columns = [column_of(series) for _, series in frame.items()]
     return FrameTable(source, headers, columns, places, index=frame.index, labels=frame.columns)
 
 

@@ -5,17 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from askfill.core.errors import InputError
 from askfill.core.memory import check_memory
 from askfill.data.formats.file_bytes import PARQUET
-from askfill.data.formats.memory import FrameTable, frame_table
+from askfill.data.formats.memory import frame_table
 from askfill.data.formats.table import Table
 from askfill.data.limits import check_cells
-from askfill.data.parsing.columns import FEW, TEXT_TYPES, Column
-from askfill.data.places import Places
+from askfill.data.parsing.columns import FEW, TEXT_TYPES
 from askfill.data.roles import role_of
 
 # Bytes for a cell in the frame, and for a line as an observation.
@@ -49,8 +47,6 @@ def open_parquet(source: str, content: Path | bytes) -> Table:
             table = pa.table(columns, schema=schema)
         else:
             table = reader.read(use_threads=lines * len(schema) > _WORTH_THREADS)
-            if (plain := _plain_table(source, table, ids)) is not None:
-                return plain
         # Joining columns into blocks copies them, which pays only where there are many.
         apart = is_large or table.num_columns <= FEW
         frame = table.to_pandas(integer_object_nulls=True, split_blocks=apart)
@@ -72,35 +68,14 @@ def _opened(given: Any, ids: list[str] | None = None) -> tuple[Any, Any, list[An
     return file, file.schema_arrow, [file.metadata]
 
 
-def _plain_table(source: str, table: Any, ids: list[str]) -> FrameTable | None:
-    """Numbers and text ids without gaps, under plain headers, need not pass through pandas."""
-    names, written = table.column_names, table.schema.pandas_metadata or {}
-    if not len(table) or len(names) > FEW or not {"row", "col"} <= {*map(role_of, names)}:
-        return None
-    index = {"kind": "range", "name": None, "start": 0, "stop": len(table), "step": 1}
-    if written.get("index_columns", []) not in ([], [index]):
-        return None
-    columns: list[Column] = []
-    for name, column in zip(names, table.columns, strict=True):
-        if column.null_count or not (name in ids or _is_number(column.type)):
-            return None
-        columns.append(pd.arrays.ArrowExtensionArray(column) if name in ids else column.to_numpy())
-    lines, labels = pd.RangeIndex(len(table)), pd.Index(names, dtype=object)
-    headers, places = [name.strip() for name in names], Places.labelled(source, lines)
-    return FrameTable(source, headers, columns, places, index=lines, labels=labels)
-
-
-def _is_number(kind: Any) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
-
-
 def _holds_text_ids(field: Any) -> bool:
     return field.type in TEXT_TYPES and role_of(field.name) in ("row", "col")
 
 
 def _in_one_piece(column: Any) -> Any:
     """Numbers in an array of NumPy's, which pandas takes without a copy."""
-    if column.null_count or not _is_number(column.type):
+    is_plain = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if column.null_count or not is_plain:
         return column
     return pa.array(np.concatenate([chunk.to_numpy() for chunk in column.chunks]))
 
