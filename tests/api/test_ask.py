@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import askfill
 from askfill import InputError
+from askfill.samplers.forecast import Forecast
 from tests.planted import gap_error, gaps, hide, long, low_rank, pairs
 
 TRUTH = low_rank(30, 20)
@@ -142,3 +144,17 @@ PRICED = pd.DataFrame(FREE[:3], columns=["row", "col"]).assign(cost=2.0)
 def test_refusals_name_the_cause(options, message):
     with pytest.raises(InputError, match=message):
         askfill.ask(**{"data": TABLE} | options)
+
+
+@threadpool_limits.wrap(2)
+def test_one_rows_picks_hold_blas_to_one_thread(model, monkeypatch):
+    """Its threads would round a long row's sums in their own way."""
+    gains, threads = Forecast.gains, set()
+
+    def watched(*arguments):
+        threads.update(lib["num_threads"] for lib in threadpool_info() if lib["user_api"] == "blas")
+        return gains(*arguments)
+
+    monkeypatch.setattr(Forecast, "gains", watched)
+    model.ask(1, rows=[0])
+    assert 1 in threads or not threads

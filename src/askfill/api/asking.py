@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -19,7 +18,7 @@ from askfill.core.arrays import Flags, Floats, Ints, Positions
 from askfill.core.cells import Cells
 from askfill.core.checks import check_amount, check_choice, check_number, check_whole
 from askfill.core.errors import InputError
-from askfill.core.threads import ALONE, Workers
+from askfill.core.threads import Workers
 from askfill.data.cell_list import CellList
 from askfill.data.wording import counted, quoted
 from askfill.samplers.answering import Answering
@@ -126,9 +125,7 @@ def choose_cells(
     if not all(table.shape):
         raise InputError("There are no ids to choose among. Give data, candidates or both graphs.")
     gaps = table.gaps(open_rows)
-    # One row's cells are too few to share, unless other goals bring in the whole table's.
-    is_small = known.posterior is not None and len(chosen) == 1 and goal == "cells"
-    with nullcontext(ALONE) if is_small else Workers(threads) as workers:
+    with Workers(threads) as workers:
         fitted = known.posterior
 
         def posterior(options: BayesOptions) -> Posterior:
