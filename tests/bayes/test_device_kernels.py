@@ -1,5 +1,6 @@
 """Both sets of a device's kernels against numba's. Without a GPU, Triton interprets its own."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -34,5 +35,14 @@ def test_a_half_sweep_is_numbas(device, name, size, workers, monkeypatch):
     for holder in (held_by(Local, table, workers), held_by(Device, table, workers, device)):
         holder.follow(SimpleNamespace(change=False, weights=weights))
         found.append(sweep_of(holder, 0, table.shape, size)[1])
+        sums = holder.partner_sums(0, np.ones((200, 8), np.float32))
+        np.testing.assert_array_equal(sums[:, :1], lengths)
     for expected, got in zip(*found, strict=True):
         np.testing.assert_allclose(got, expected, rtol=2e-3, atol=2e-3)
+
+
+def test_a_gpu_without_triton_falls_back_on_pytorch_and_says_so(monkeypatch, caplog):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (9, 0))
+    monkeypatch.setitem(sys.modules, "triton", None)
+    assert backend._kernels.__wrapped__(torch.device("cuda")) is plain
+    assert "without Triton" in caplog.text

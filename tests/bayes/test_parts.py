@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from askfill.bayes.gibbs.alignment import align
 from askfill.bayes.gibbs.backends.local import Local
@@ -43,6 +44,17 @@ def test_multipliers_learn_how_much_rows_differ(shape, least, most):
     multipliers = Multipliers(np.full(900, 20.0))
     multipliers.draw(squares, rng, ALONE)
     assert least <= multipliers.shapes[0] - 10 <= most
+
+
+def test_many_multipliers_are_independent_gammas_whatever_the_threads(workers):
+    count, found = 3 << 15, []
+    for threads in (ALONE, workers):
+        multipliers = Multipliers(np.full(count, 20.0))
+        multipliers.draw(np.full(count, 20.0), np.random.default_rng(0), threads)
+        found.append(multipliers.values)
+    np.testing.assert_array_equal(*found)
+    assert stats.kstest(found[0] * multipliers.rates, "gamma", multipliers.shapes[:1]).pvalue > 0.01
+    assert np.abs(np.corrcoef(found[0].reshape(3, -1)) - np.eye(3)).max() < 0.03
 
 
 def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():

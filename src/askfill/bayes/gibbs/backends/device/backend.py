@@ -114,7 +114,7 @@ def _kernels(device: torch.device) -> ModuleType:
 
         triton.runtime.driver.active.get_current_target()  # the first use of the C compiler
     except Exception as error:
-        log.warning("The GPU runs several times slower without Triton, which says: %s", error)
+        log.warning("The GPU has to work without Triton, and so more slowly: %s", error)
         return plain
     from askfill.bayes.gibbs.backends.device import fused
 
