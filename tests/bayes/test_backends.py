@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import askfill
-from askfill.bayes.gibbs.backends import shard
+from askfill.bayes.gibbs.backends import cluster, shard
 from askfill.bayes.gibbs.backends.cluster import Cluster
 from askfill.bayes.gibbs.backends.device import Device
 from askfill.bayes.gibbs.backends.local import Local
@@ -31,12 +31,13 @@ def table():
 
 
 @pytest.fixture(params=["numba", *DEVICES, "cluster"])
-def backend(request, table, workers):
+def backend(request, table, workers, monkeypatch):
     local = held_by(Local, table, workers)
     if request.param == "numba":
         return local
     if request.param != "cluster":
         return held_by(Device, table, workers, request.param)
+    monkeypatch.setattr(cluster, "_MESSAGE", 15_000)  # one shard whole, the other in pieces
     client, rows = request.getfixturevalue("client"), [slice(0, 500), slice(500, 1300)]
     shards = [shard.Shard(held_by(Local, table[part], ALONE), None) for part in rows]
     return Cluster(client, client.scatter(shards, hash=False), rows, local.counts, workers)

@@ -19,6 +19,9 @@ from askfill.bayes.gibbs.targets import Targets
 from askfill.core.arrays import Floats, Ints
 from askfill.core.threads import Workers, blocks
 
+# The most numbers to fetch at once. More would need fresh memory at every stop on their way.
+_MESSAGE = 1 << 22
+
 
 def on_each(client: Any, task: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
     """Futures of a task for each shard, given a list of each argument.
@@ -80,7 +83,7 @@ class Cluster:
         )
 
     def _draw_rows(self, given: Conditions, results: Results) -> None:
-        wanted = bool(len(results.covariances))
+        wanted, size = bool(len(results.covariances)), len(given.precision)
         parts = self._each(
             shard.draw_rows, lambda rows: (given.of(rows), results.draws[rows], wanted), self._draws
         )
@@ -88,11 +91,15 @@ class Cluster:
         none = Lines.empty(rest.stop - rest.start)
         half_sweep(none, given.of(rest), results.of(rest), self.space.workers)
         for rows, part in zip(self._rows, parts, strict=True):
-            found = part.result()
-            results.draws[rows], results.means[rows], results.errors[rows] = found[:3]
-            if wanted:
-                size = len(given.precision)
-                _add_triangles(results.covariances[rows, :size, :size], found.covariances)
+            own, pieces = results.of(rows), [part]
+            cuts = list(blocks(0, len(own.draws), size * (2 + wanted * size // 2), _MESSAGE))
+            if len(cuts) > 1:
+                pieces = on_each(self._client, Results.of, pieces * len(cuts), cuts)
+            for at, piece in zip(cuts, pieces, strict=False):
+                found = piece.result()
+                own.draws[at], own.means[at], own.errors[at] = found[:3]
+                if wanted:
+                    _add_triangles(own.covariances[at, :size, :size], found.covariances)
 
     def _draw_columns(self, given: Conditions, results: Results) -> None:
         size = len(given.precision)
