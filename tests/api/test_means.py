@@ -203,3 +203,9 @@ def test_a_draw_that_alone_decides_its_estimate_moves_no_mean(refit):
         found = model.means().set_index("row")["estimate"], model.fill().mean(axis=1)
         ours, plain = (np.sqrt(np.mean((means - truth) ** 2)) for means in found)
         assert ours < 1.2 * plain
+
+
+def test_a_model_of_logarithms_without_groups_is_refused_under_its_own_name():
+    model = askfill.fit(np.exp(TABLE[:9, :6] / 50), transform="log", effort="quick")
+    with pytest.raises(askfill.InputError, match=f"^{model.data.source} has no groups"):
+        model.means("row_group")

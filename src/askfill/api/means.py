@@ -60,8 +60,8 @@ def means(learner: Learner, by: str, rows: Any, cols: Any, level: float) -> pd.D
     if posterior is not None and (geometric := posterior.scaling.logarithmic):
         posterior = copy(posterior)
         posterior.scaling = replace(posterior.scaling, logarithmic=False)
-        logs = Table.from_data(logarithms(table.data), table.sides)
-        table = replace(table, data=logs.data, measured=logs.measured)
+        data = replace(logarithms(table.data), source=table.data.source)
+        table = replace(table, data=data, measured=Table.from_data(data, table.sides).measured)
     if (given := learner.ledger.settled().data).beyond is not None:
         # A cell with only a bound is still unsure, so it counts as a gap.
         exact = table.data.take(given.beyond == 0)
