@@ -112,3 +112,10 @@ def test_a_large_parquet_file_reads_as_a_small_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "_MANY_LINES", 0)
     found = askfill.read(tmp_path / "table.parquet").to_frame()
     pd.testing.assert_frame_equal(found, askfill.read(table).to_frame())
+
+
+def test_ids_in_an_arrow_dictionary_become_plain_texts():
+    table = pd.DataFrame({"row": [*"bacab"] * 600, "col": 7, "value": 1.5})
+    coded = pa.array(table["row"].tolist()).dictionary_encode()
+    data = askfill.read(table.assign(row=pd.arrays.ArrowExtensionArray(coded)))
+    pd.testing.assert_frame_equal(data.to_frame(), table)

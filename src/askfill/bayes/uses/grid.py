@@ -143,8 +143,7 @@ def fresh_moments(
     """Of some cells as if each were unmeasured, so that its own effect is part of the noise."""
     entries = posterior.entries(rows, cols, effects=posterior.effects.without_cells())
     out, rates = posterior.expect(entries, workers), posterior.motion.rates
-    noise = entries.noise * (1 + rates.cell / rates.noise)
-    return Moments(out.score + out.effect, out.linear, out.cross, out.effect_variance, noise)
+    return Moments.of(out, entries.noise * (1 + rates.cell / rates.noise))
 
 
 def fresh_estimates(
