@@ -174,3 +174,9 @@ def test_an_id_that_is_not_unicode_is_refused():
     frame = pd.DataFrame({"row": ["a", "b\udcff"], "col": "x", "value": 1.5}, dtype=object)
     with pytest.raises(InputError, match="not valid Unicode"):
         read(frame).to_frame()
+
+
+def test_a_duration_among_the_values_is_refused():
+    values = pd.Series([1.5, np.timedelta64(3, "s")], dtype=object)
+    with pytest.raises(InputError, match="3 seconds"):
+        read(pd.DataFrame({"row": [1, 2], "col": [1, 2], "value": values}))

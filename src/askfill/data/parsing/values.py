@@ -190,12 +190,12 @@ def _parsed(
     entries: Sequence[Any], gaps: Gaps, expect_comma: bool
 ) -> tuple[Doubles, Flags, Doubles]:
     """The numbers of some distinct cells, which are percentages, and which are bounds."""
-    texts = ["" if isinstance(entry, _NUMBERS) else str(entry) for entry in entries]
+    texts = ["" if _is_number(entry) else str(entry) for entry in entries]
     signs, texts = split_bounds(
         ["" if is_gap(text, gaps) else text for text in texts] if gaps else texts
     )
     numbers = parse_numbers(texts, expect_comma=expect_comma)
-    typed = [k for k, entry in enumerate(entries) if isinstance(entry, _NUMBERS)]
+    typed = [k for k, entry in enumerate(entries) if _is_number(entry)]
     numbers[typed] = [_as_double(entries[k]) for k in typed]
     numbers[signs == 0] = _without(numeric_codes(gaps), numbers[signs == 0])
     known = ~np.isnan(numbers)
@@ -206,6 +206,11 @@ def _parsed(
         "mixes words for right and wrong with numbers other than 0 and 1. Use one or the other",
     )
     return numbers, known & np.array(["%" in text for text in texts], bool), signs
+
+
+def _is_number(entry: Any) -> bool:
+    """NumPy counts its durations among the integers."""
+    return not isinstance(entry, np.timedelta64) and isinstance(entry, _NUMBERS)
 
 
 def _as_double(number: Any) -> float:
