@@ -81,9 +81,11 @@ class Posterior:
 
     def allow(self, values: Floats) -> None:
         """Widen the range that was measured to some standardised values."""
-        known = np.isfinite(values)
-        self._least = float(values.min(initial=self._least, where=known))
-        self._most = float(values.max(initial=self._most, where=known))
+        ends = float(values.min(initial=self._least)), float(values.max(initial=self._most))
+        if all(map(math.isfinite, ends)):
+            self._least, self._most = ends
+        else:
+            self.allow(values[np.isfinite(values)])
 
     @property
     def plausible(self) -> tuple[float, float]:

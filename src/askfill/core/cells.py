@@ -52,6 +52,13 @@ class Cells:
         keys = keys[np.diff(keys, prepend=-1) > 0]
         return cls((keys >> _COL_BITS).astype(np.int32), keys.astype(np.int32))
 
+    @classmethod
+    def of_rows(cls, by_row: Groups, workers: Workers) -> Cells:
+        """From each row's columns, which ascend."""
+        cells = cls(by_row.owners(workers), by_row.partners)
+        vars(cells)["_starts"] = by_row.starts[:-1]
+        return cells
+
     def __len__(self) -> int:
         return len(self.rows)
 
@@ -84,7 +91,7 @@ class Cells:
 
     @cached_property
     def _starts(self) -> Ints:
-        """Where each row begins, up to the last that has a cell."""
+        """Where each row begins, at least up to the last that has a cell."""
         count = int(self.rows[-1]) + 1 if len(self) else 0
         if len(self) > _WORTH_A_SEARCH * count:
             return self.rows.searchsorted(np.arange(count, dtype=np.int32))
@@ -129,7 +136,7 @@ class Measured:
             np.not_equal(cells.keys[1:], cells.keys[:-1], out=is_new[1:])
         else:
             by_row, values = in_cell_order(shape, rows, cols, values, workers)
-            cells = Cells(by_row.owners(workers), by_row.partners)
+            cells = Cells.of_rows(by_row, workers)
             np.not_equal(cells.cols[1:], cells.cols[:-1], out=is_new[1:])
             is_new[by_row.starts[by_row.starts < len(values)]] = True
         if is_new.all():
