@@ -1,7 +1,7 @@
 """The memory that a fit takes beyond its observations, so that a hopeless one is refused."""
 
 from askfill.bayes.plan import Plan
-from askfill.core.devices import free_on
+from askfill.core.devices import free_on, torch_device
 from askfill.core.lanes import padded
 from askfill.core.memory import check_memory
 
@@ -36,7 +36,7 @@ def check_room_on(device: str, plan: Plan, slots: int, cells: int) -> None:
         f"A fit at rank {plan.ranks[-1]} on {device}",
         _beliefs(plan, slots) + _ON_A_GPU * cells + _BATCH * min(cells / 1e6, 1),
         "Try a lower rank, or the device cpu",
-        free_on(device),
+        free_on(torch_device(device)),
     )
 
 

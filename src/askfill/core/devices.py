@@ -59,11 +59,11 @@ def is_worth(name: str, rows: Positions, cols: Positions) -> bool:
     return bool(len(rows) >= _LEAST_EACH * lines)
 
 
-def free_on(name: str) -> float | None:
+def free_on(device: torch.device) -> float | None:
     """The bytes that a GPU has left, with those that PyTorch keeps for later. Else None."""
     import torch
 
-    if (device := torch_device(name)).type != "cuda":
+    if device.type != "cuda":
         return None
     kept = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return torch.cuda.mem_get_info(device)[0] + kept

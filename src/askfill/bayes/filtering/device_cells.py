@@ -7,7 +7,8 @@ from torch import Tensor
 
 from askfill.bayes.filtering.filter import Entries, Outcome, Vectors
 from askfill.core.arrays import Floats, Positions
-from askfill.core.devices import BLOCK, on, torch_device
+from askfill.core.devices import BLOCK, free_on, on, torch_device
+from askfill.core.memory import check_memory
 
 _FEW = 4
 
@@ -37,10 +38,12 @@ def gathered(
         needed, places = torch.unique(on(device, positions), return_inverse=True)
         # Picking lines out here takes longer than copying several times as many.
         if len(needed) * _FEW < len(arrays[0]):
-            lines = needed.numpy(force=True)
-            sides.append((places, [on(device, array[lines]) for array in arrays]))
+            arrays = [array[needed.numpy(force=True)] for array in arrays]
         else:
-            sides.append((needed[places], [on(device, array) for array in arrays]))
+            places = needed[places]
+        size, free = sum(array.nbytes for array in arrays), free_on(device)
+        check_memory(f"These cells' covariances on {device}", size, "Use the device cpu", free)
+        sides.append((places, [on(device, array) for array in arrays]))
     size = BLOCK[device.type] // sum(array[0].size for array in (*rows[1], *cols[1])) + 1
     for start in range(0, len(rows[0]), size):
         part = slice(start, start + size)

@@ -107,7 +107,8 @@ class Device:
 @cache
 def _kernels(device: torch.device) -> ModuleType:
     """The fused kernels where Triton can run them, and else PyTorch's operations."""
-    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+    is_nvidias = device.type == "cuda" and not torch.version.hip
+    if not is_nvidias or torch.cuda.get_device_capability(device) < (8, 0):
         return plain
     try:
         import triton
