@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import sparse, stats
 
 from askfill.bayes.gibbs.alignment import align
 from askfill.bayes.gibbs.backends.local import Local
 from askfill.bayes.gibbs.multipliers import Multipliers
-from askfill.bayes.gibbs.pattern import pattern_features
+from askfill.bayes.gibbs.pattern import Features, pattern_features
 from askfill.bayes.gibbs.predictors import Predictors
 from askfill.bayes.gibbs.prior import Prior
 from askfill.bayes.gibbs.space import Space
@@ -93,3 +93,16 @@ def test_two_communities_show_in_the_first_feature(workers):
     sides = features_of(np.random.default_rng(0).random(chance.shape) < chance, workers)
     for side, kind in zip(sides, kinds, strict=True):
         assert abs(np.corrcoef(side.embedding[:, 0], kind)[0, 1]) > 0.9
+
+
+def test_rows_without_cells_get_the_pattern_that_a_ridge_regression_gives():
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(301, 4)).astype(np.float32)
+    members = sparse.csr_array(np.eye(20)[rng.integers(20, size=301)])
+    features = np.hstack([numbers, members.toarray()])
+    values = features @ rng.normal(size=(24, 3)) * [1, 0.3, 3] + rng.normal(size=(301, 3))
+    pattern = Features(values.astype(np.float32), np.arange(3), values[:, :0])
+    found = Predictors(numbers, np.arange(4), (members,)).with_pattern(pattern, 200).numbers
+    known = features[:200]
+    weights = np.linalg.solve(known.T @ known + 3 * np.eye(24), known.T @ values[:200])
+    np.testing.assert_allclose(found[200:300, :3], features[200:300] @ weights, atol=1e-3)

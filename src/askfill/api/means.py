@@ -13,7 +13,7 @@ from askfill.api.learner import Learner
 from askfill.api.table import Table
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.uses.averages import ROWS
-from askfill.bayes.uses.bounds import Bounding, answers_among, places_among
+from askfill.bayes.uses.bounds import Bounding, answers_among
 from askfill.bayes.uses.excerpt import groups_of
 from askfill.bayes.uses.gap_sums import gap_sums, has_closed_form
 from askfill.bayes.uses.grid import Grid, fresh_estimates
@@ -24,7 +24,7 @@ from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
 from askfill.core.cells import Cells
 from askfill.core.checks import check_choice, check_share
 from askfill.core.errors import InputError
-from askfill.core.sparse import Groups, counts_of, group, spans, sums_by
+from askfill.core.sparse import Groups, counts_of, group, places_among, spans, sums_by
 from askfill.core.threads import ALONE, Workers, blocks
 from askfill.data.frames import frame_of
 from askfill.samplers.pools import Gaps

@@ -78,6 +78,13 @@ def spans(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
     return lines, np.arange(len(lines)) + (stops - sizes.cumsum())[lines]
 
 
+def places_among(chosen: Positions, positions: Positions) -> Positions:
+    """Where some positions are among the chosen ones, which ascend, or -1."""
+    places = np.full(chosen[-1] + 2, -1, np.int32)
+    places[chosen] = np.arange(len(chosen))
+    return places.take(positions, mode="clip")
+
+
 def sums_by(owners: Positions | Ints, terms: Floats, count: int = 0) -> Doubles:
     """The sum of each owner's terms, for at least `count` owners."""
     return np.asarray(np.bincount(owners, terms, count), np.float64)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from askfill.bayes.gibbs.pattern import Features, bands, orthonormal
 from askfill.core.arrays import Flags, Floats, Ints, Positions
+from askfill.core.conjugate import conjugate_steps
 from askfill.data.side_information import SideInformation
 
 # More numeric features than this are reduced to their leading principal components.
@@ -81,15 +83,12 @@ class Predictors:
         features = sparse.hstack([sparse.csr_array(self.numbers), *self.members], "csr", np.float32)
         known = features[: len(targets)]
         scales = 1 / (known.power(2).sum(axis=0)[:, None] + _RIDGE)
-        residual = known.T @ targets
-        weights, direction, last = np.zeros_like(residual), np.zeros_like(residual), 1.0
-        for _ in range(_RIDGE_STEPS):
-            energy = (residual**2 * scales).sum(axis=0) + 1e-20
-            direction, last = residual * scales + direction * (energy / last), energy
-            image = known.T @ (known @ direction) + _RIDGE * direction
-            length = energy / ((direction * image).sum(axis=0) + 1e-20)
-            weights += length * direction
-            residual -= length * image
+        slope = -(known.T @ targets)
+        weights = np.zeros_like(slope)
+        steps = conjugate_steps(
+            lambda x: known.T @ (known @ x) + _RIDGE * x, lambda x: scales * x, weights, slope
+        )
+        sum(islice(steps, _RIDGE_STEPS))
         return np.asarray(features[len(targets) : -1] @ weights)
 
 

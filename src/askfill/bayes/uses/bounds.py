@@ -13,6 +13,7 @@ from askfill.bayes.uses.residuals import Residuals, mean_misses, residuals_of, w
 from askfill.bayes.values.levels import density
 from askfill.core.arrays import Doubles, Flags, Ints, Positions
 from askfill.core.cells import Measured, keys_of
+from askfill.core.sparse import places_among
 from askfill.core.threads import Workers
 from askfill.data.observations import Observations
 
@@ -114,13 +115,6 @@ def answers_among(
     if measured.has_replicates:
         lines = lines[np.unique(keys_of(data.rows[lines], data.cols[lines]), True)[1]]
     return lines
-
-
-def places_among(chosen: Positions, positions: Positions) -> Positions:
-    """Where some positions are among the chosen ones, which ascend, or -1."""
-    places = np.full(chosen[-1] + 2, -1, np.int32)
-    places[chosen] = np.arange(len(chosen))
-    return places.take(positions, mode="clip")
 
 
 def _union(*positions: Positions) -> Positions:

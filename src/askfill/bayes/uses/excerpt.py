@@ -11,7 +11,7 @@ from askfill.bayes.filtering.filter import FORM_VARIANCE, LEVEL_VARIANCE, LOAD
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Doubles, Floats, Ints, Positions
-from askfill.core.sparse import Groups, spans, sums_by
+from askfill.core.sparse import Groups, places_among, spans, sums_by
 from askfill.core.threads import Workers, blocks
 
 # With more pairs of a row and a group than this, their effects are left in with the noise.
@@ -186,9 +186,7 @@ class _Numbering:
 
     @cached_property
     def _places(self) -> Positions:
-        places = np.zeros(self._positions[-1] + 1, np.int32)
-        places[self._positions] = np.arange(len(self._positions))
-        return places
+        return places_among(self._positions, np.arange(self._positions[-1] + 1, dtype=np.int32))
 
 
 def groups_of(groups: Groups, cols: Positions) -> Groups:

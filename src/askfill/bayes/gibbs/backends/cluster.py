@@ -117,7 +117,7 @@ class Cluster:
 
 
 def _add_triangles(matrices: Floats, triangles: Floats) -> None:
-    i, j = np.indices(matrices.shape[1:])
-    places = np.maximum(i, j) * (np.maximum(i, j) + 1) // 2 + np.minimum(i, j)
+    places, (i, j) = np.empty(matrices.shape[1:], int), np.tril_indices(matrices.shape[1])
+    places[i, j] = places[j, i] = np.arange(len(i))
     for block in blocks(0, len(matrices), 8 * places.size):
         matrices[block] += triangles[block].take(places, axis=1)
