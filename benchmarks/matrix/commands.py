@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from benchmarks.harness import ENVIRONMENT
+from benchmarks.matrix import floors
 from benchmarks.matrix.inputs import relative_error
 from benchmarks.matrix.race import Race
 
@@ -33,6 +34,7 @@ def _of_saved_model(name, *options):
         lambda table: _askfill(name, table.path("model.askfill"), *options, "-o", _OUT),
         lambda table: _script(name, table.path("plain.npz"), _OUT),
         "NumPy script",
+        floor=floors.IMPORT,
     )
 
 
@@ -66,5 +68,6 @@ RACES = [
         _tell(_askfill, "model.askfill", _MODEL, "--no-refit"),
         _tell(_script, "plain.npz", _ARRAYS),
         "NumPy script",
+        floor=floors.IMPORT,
     ),
 ]

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.matrix import floors
 from benchmarks.matrix.inputs import log_loss, numbered, relative_error
 from benchmarks.matrix.plain import Plain
 from benchmarks.matrix.race import Race
@@ -76,10 +77,15 @@ RACES = [
         "`predict`, one cell",
         lambda model, table: partial(model.predict, [_any_answer(table)[:2]]),
         lambda plain, table: partial(plain.predict, *([x] for x in _any_answer(table)[:2])),
+        floor=floors.FRAME,
     ),
     # The table that is skipped would take 8 GB, filled.
     _race(
-        "`fill`", lambda model, _: model.fill, lambda plain, _: plain.fill, skips=("sparse-x10",)
+        "`fill`",
+        lambda model, _: model.fill,
+        lambda plain, _: plain.fill,
+        skips=("sparse-x10",),
+        floor=floors.ARRAY,
     ),
     _race(
         "`top`",
@@ -116,6 +122,7 @@ RACES = [
         "`ask`, one for a row",
         lambda model, table: partial(model.ask, 1, rows=[_any_answer(table)[0]]),
         lambda plain, table: partial(plain.next_for, _any_answer(table)[0]),
+        floor=floors.FRAME,
     ),
     Race("`ask`, random", _our_random, _random, "NumPy"),
 ]

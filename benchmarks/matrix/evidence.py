@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import contenders
+from benchmarks.matrix import floors
 from benchmarks.matrix.inputs import Input, numbered
 from benchmarks.matrix.race import Race
 
@@ -128,5 +129,6 @@ RACES = [
         _report,
         lambda table: partial(_plain_report, **_findings(table.folder)),
         "Matplotlib",
+        floor=floors.PLOTS,
     ),
 ]

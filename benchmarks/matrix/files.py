@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from benchmarks.matrix import floors
 from benchmarks.matrix.inputs import SHAPES, numbered
 from benchmarks.matrix.race import Race
 
@@ -53,7 +54,7 @@ def _checked_wide(frame):
     return rows, cols, values, (frame.index, frame.columns)
 
 
-def _reading(form, source, opened, checked=_checked_long, skips=()):
+def _reading(form, source, opened, checked=_checked_long, **details):
     def ours(table):
         import askfill
 
@@ -64,7 +65,7 @@ def _reading(form, source, opened, checked=_checked_long, skips=()):
         given = source(table)
         return lambda: checked(opened(given))
 
-    return Race(f"`read`, {form}", ours, rival, "pandas", skips=skips)
+    return Race(f"`read`, {form}", ours, rival, "pandas", **details)
 
 
 def _predictions(table):
@@ -110,7 +111,7 @@ def _load_npz(table):
 
 
 RACES = [
-    _reading("CSV", lambda table: table.path("train.csv"), pd.read_csv),
+    _reading("CSV", lambda table: table.path("train.csv"), pd.read_csv, floor=floors.CSV),
     _reading(
         "wide CSV",
         _wide_csv,
@@ -118,8 +119,16 @@ RACES = [
         _checked_wide,
         skips=("sparse-x10",),  # which has more cells than a file may
     ),
-    _reading("Parquet", lambda table: table.path("train.parquet"), pd.read_parquet),
-    _reading("xlsx", _workbook, partial(pd.read_excel, engine="calamine"), skips=_TENFOLD),
+    _reading(
+        "Parquet", lambda table: table.path("train.parquet"), pd.read_parquet, floor=floors.PARQUET
+    ),
+    _reading(
+        "xlsx",
+        _workbook,
+        partial(pd.read_excel, engine="calamine"),
+        skips=_TENFOLD,
+        floor=floors.WORKBOOK,
+    ),
     _reading("frame", lambda table: table.train, lambda frame: frame),
     Race("Writing CSV", _write, _to_csv, "`DataFrame.to_csv`"),
     Race(
@@ -127,6 +136,7 @@ RACES = [
         lambda table: partial(table.model().save, table.path("saved.askfill")),
         lambda table: partial(_savez, table.path("saved.npz"), _arrays(table)),
         "`numpy.savez`, flushed",
+        floor=floors.WRITE,
     ),
-    Race("`load`", lambda table: table.model, _load_npz, "`numpy.load`"),
+    Race("`load`", lambda table: table.model, _load_npz, "`numpy.load`", floor=floors.READ),
 ]

@@ -16,6 +16,7 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.harness import peak_megabytes, timed
+from benchmarks.matrix.floors import Floor
 from benchmarks.matrix.inputs import Input
 
 # A job is repeated until its later runs add up to this. One that takes `_ONCE` is run only cold.
@@ -37,14 +38,16 @@ class Race:
     needs_peers: bool = False  # whether the rival runs in the peers' environment
     score: Callable | None = None  # of the input and a job's result; lower is better
     skips: tuple[str, ...] = ()  # inputs that are beyond the method's stated limits
+    floor: Floor | None = None
 
 
 def run_side(race, side, table):
     seconds, notices = [], []
+    prepare = race.floor.side if side == "floor" else getattr(race, side)
     logging.getLogger("askfill.core.kernels").addFilter(notices.append)
     while len(seconds) < 2 or (sum(seconds[1:]) < _ENOUGH_SECONDS and len(seconds) < _MOST_RUNS):
         result = None  # so that a large one's memory can be used again
-        result, spent = timed(getattr(race, side)(table))
+        result, spent = timed(prepare(table))
         seconds.append(spent)
         if len(seconds) == 1:
             children = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6
@@ -52,7 +55,7 @@ def run_side(race, side, table):
             megabytes = max(children, *map(peak_megabytes, ["self", *servers]))
         if spent > _ONCE:
             break
-    score = race.score(table, result) if race.score else None
+    score = race.score(table, result) if race.score and side != "floor" else None
     times = {"cold": seconds[0], "warm": min(seconds), "compiled": bool(notices)}
     return times | {"megabytes": megabytes, "score": score}
 

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 
@@ -33,12 +34,14 @@ def matrix(peers, features=(), inputs=STANDARD):
         if race.feature.replace("`", "").startswith(tuple(features) or "")
     ]
     ratios = {race.feature: dict.fromkeys(inputs, "") for *_, race in races}
+    bounds = deepcopy(ratios)
 
     def lines():
         for module, number, race in races:
             for name in (name for name in inputs if name not in race.skips):
-                ours, rival = _run(module, number, race, _input(name).folder, peers)
+                ours, rival, floor = _run(module, number, race, _input(name).folder, peers)
                 ratios[race.feature][name] = ratio = _ratio(ours, rival)
+                bounds[race.feature][name] = _ratio(floor, rival) if floor else ""
                 yield [race.feature, name, *_figures(ours), *_figures(rival), ratio]
 
     figures = ["Cold", "Warm", "Peak memory", "Score"]
@@ -48,6 +51,11 @@ def matrix(peers, features=(), inputs=STANDARD):
         "Times faster than the rival, warm",
         ["Feature", "Rival", *inputs],
         ([race.feature, race.rival_name, *ratios[race.feature].values()] for *_, race in races),
+    )
+    print_table(
+        "Times faster than the rival, for one step that the feature cannot do without",
+        ["Feature", "The step", *inputs],
+        ([r.feature, r.floor.name, *bounds[r.feature].values()] for *_, r in races if r.floor),
     )
 
 
@@ -72,9 +80,10 @@ def _run(module, number, race, folder, peers):
     limit = _PATIENCE * ours["warm"]
     try:
         python = peers if race.needs_peers else sys.executable
-        return ours, side(python, "rival", limit + _START_SECONDS)
+        rival = side(python, "rival", limit + _START_SECONDS)
     except subprocess.TimeoutExpired:
-        return ours, {"over": limit}
+        rival = {"over": limit}
+    return ours, rival, race.floor and side(sys.executable, "floor")
 
 
 def _ratio(ours, rival):

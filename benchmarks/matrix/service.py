@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.client import CLIENTS, Client, server
+from benchmarks.matrix import floors
 from benchmarks.matrix.race import Race
 
 _REQUESTS, _PICKS = 320, 64
@@ -40,14 +41,15 @@ async def _send(url, *stages):
         await asyncio.gather(*(drain(requests) for _ in range(min(CLIENTS, len(stage)))))
 
 
-def _race(feature, stages_of):
+def _race(feature, stages_of, **details):
     def side(name, table):
         url = _address(name, table.folder)
         asyncio.run(_send(url, [("/reservations", None, "DELETE")]))
         stages = stages_of(table)
         return lambda: asyncio.run(_send(url, *stages))
 
-    return Race(feature, partial(side, "ours"), partial(side, "rival"), "FastAPI, sqlite3, NumPy")
+    sides = partial(side, "ours"), partial(side, "rival")
+    return Race(feature, *sides, "FastAPI, sqlite3, NumPy", **details)
 
 
 def _lines(table, count):
@@ -72,5 +74,5 @@ RACES = [
     _race(f"`POST /answers`, {_REQUESTS} times", _answers),
     _race(f"`POST /next`, {_PICKS} times", _picks),
     _race(f"`GET /estimates`, {_REQUESTS} times", _estimates),
-    _race("`GET /answers`", lambda _: [[("/answers",)]]),
+    _race("`GET /answers`", lambda _: [[("/answers",)]], floor=floors.FETCH),
 ]
