@@ -131,3 +131,17 @@ def test_a_bound_vastly_off_the_scale_is_an_outlier(bound):
     lines = [*long(low_rank(6, 6)).itertuples(index=False, name=None)]
     expected = askfill.fit(lines[1:]).predict([(0, 0)])
     assert askfill.fit([*lines[1:], (0, 0, bound)]).predict([(0, 0)]).equals(expected)
+
+
+@pytest.mark.parametrize("refit", [False, True])
+def test_a_bound_can_be_told_to_a_model_of_a_table_with_blank_lines(refit):
+    lines = long(low_rank(6, 6))
+    lines.loc[35, "value"] = np.nan
+    model = askfill.fit(lines, effort="quick")
+    model.tell((5, 5, ">0.5"))
+    if refit:
+        model.refit()
+    assert model.fill().loc[5, 5] > 0.5
+    assert model.means()["measured"].tolist() == [6, 6, 6, 6, 6, 5]
+    with pytest.raises(askfill.InputError, match=r'row "?5"?, column "?5"?: only the default'):
+        askfill.fit(model, "grals")

@@ -198,7 +198,7 @@ class Ledger:
         ids = None
         if old.answer_ids is not None or new.answer_ids is not None:
             ids = pd.Index([*_id_list(old), *_id_list(new)], dtype=object)
-        named = old if len(old) or not len(new) else replace(new, source=old.source, places=None)
+        named = old if len(old) or not len(new) else replace(new, source=old.source)
         data = replace(
             named,
             row_ids=new.row_ids,
@@ -209,6 +209,7 @@ class Ledger:
             times=old.times if times is None else times,
             beyond=beyond.astype(float) if beyond.any() else None,
             clock=new.clock or old.clock,
+            places=None,
             answer_ids=ids,
             draw_chances=_laid_out(
                 self._draw_chances | {len(old): new.draw_chances}, len(old) + len(new)
@@ -261,6 +262,7 @@ class Ledger:
             beyond=lines["beyond"].astype(float) if lines["beyond"].any() else None,
             times=None if table.data.times is None else lines["times"],
             answer_ids=ids,
+            places=None,
             draw_chances=_laid_out(self._draw_chances, len(lines)),
             grouping=_with_pairs(
                 table.data.grouping, table.col_ids, self._group_ids, (cols, groups)
