@@ -145,3 +145,12 @@ def test_a_bound_can_be_told_to_a_model_of_a_table_with_blank_lines(refit):
     assert model.means()["measured"].tolist() == [6, 6, 6, 6, 6, 5]
     with pytest.raises(askfill.InputError, match=r'row "?5"?, column "?5"?: only the default'):
         askfill.fit(model, "grals")
+
+
+@pytest.mark.parametrize("units", [None, "mixed"])
+def test_replicates_set_the_scale_where_their_means_all_but_agree(units):
+    lines = [("a", "x", 0.1), ("a", "x", 0.5), ("b", "x", 0.2), ("b", "x", 0.4 + 1e-12)]
+    found = askfill.fit(lines, effort="quick", units=units).predict([("c", "x")])
+    assert found["estimate"][0] == pytest.approx(0.3, abs=0.05)
+    assert found["lower"][0] < 0.25
+    assert found["upper"][0] > 0.35

@@ -17,6 +17,7 @@ from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Measured
 from askfill.core.errors import InputError
 from askfill.core.kinds import Kind
+from askfill.core.sparse import counts_of, sums_by
 from askfill.core.threads import Workers, blocks
 from askfill.data.observations import Observations
 from askfill.data.wording import counted
@@ -161,6 +162,8 @@ def choose_scaling(
             counted(int(columns.own.sum()), "column"),
             " Expected errors are in standard deviations." * (columns.units == "mixed"),
         )
+    if measured.has_replicates:
+        scaling = replace(scaling, scales=_allowing_for_scatter(scaling.scales, measured))
     # Values pile up on a bound because the truth lies beyond it.
     if kind == "number" or data.first_bound() or least == most:
         return scaling
@@ -203,6 +206,13 @@ def _by_column(measured: Measured, columns: Columns) -> Scaling:
         shift = float(np.median(shifts[own]))
     shifts, scales = np.where(own, shifts, shift), np.where(own, scales, scale)
     return Scaling(shifts, scales, np.where(own, sizes, np.inf), columns.units)
+
+
+def _allowing_for_scatter(scales: Floats, measured: Measured) -> Floats:
+    """Means that agree far better than their own replicates do show no scale, so those set it."""
+    at = np.minimum(measured.cells.cols, len(scales) - 1)
+    scatter = sums_by(at, measured.scatter, len(scales)) / counts_of(at, len(scales)).clip(1)
+    return np.where(scatter > 1000 * scales, scatter, scales)
 
 
 def _limits(least: float, most: float, sample: Floats) -> tuple[float, float]:
