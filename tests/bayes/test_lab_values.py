@@ -154,3 +154,10 @@ def test_replicates_set_the_scale_where_their_means_all_but_agree(units):
     assert found["estimate"][0] == pytest.approx(0.3, abs=0.05)
     assert found["lower"][0] < 0.25
     assert found["upper"][0] > 0.35
+
+
+def test_a_logarithm_is_never_restored_to_zero():
+    lines = [(row, "x", f"<1e-{power}") for row, power in enumerate((1, 100, 200, 300, 300))]
+    model = askfill.fit(lines, effort="quick", transform="log")
+    assert (model.fill()["x"] > 0).all()
+    assert (model.means()["estimate"] < 0.1).all()

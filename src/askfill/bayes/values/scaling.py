@@ -120,7 +120,7 @@ class Scaling:
         if self.limits != (-np.inf, np.inf):
             values.clip(*self.limits, out=values)
         if self.logarithmic:
-            np.exp(np.minimum(values, _LARGEST_LOGARITHM), out=values)
+            np.exp(values.clip(-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM), out=values)
         return values
 
     def brackets(
