@@ -158,3 +158,10 @@ def test_one_rows_picks_hold_blas_to_one_thread(model, monkeypatch):
     monkeypatch.setattr(Forecast, "gains", watched)
     model.ask(1, rows=[0])
     assert 1 in threads or not threads
+
+
+def test_errors_in_one_unit_are_those_of_a_vastly_wider_column():
+    widths = np.where(np.arange(20) == 3, 1e30, 1)
+    picks = askfill.ask(TABLE * widths, 3, units="same", effort="quick")
+    assert picks["col"].tolist() == [3, 3, 3]
+    assert picks["expected_error"].between(1e27, 1e30).all()

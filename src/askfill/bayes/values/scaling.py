@@ -78,7 +78,8 @@ class Scaling:
 
     @cached_property
     def _usual_scale(self) -> float:
-        return float(np.median(self.scales))
+        # The samplers square the others' multiples of this in single precision.
+        return float(max(np.median(self.scales), self.scales.max() / 1e12))
 
     def standardise(self, measured: Measured, workers: Workers) -> Measured:
         cols, means, scatter = (
