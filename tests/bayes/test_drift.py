@@ -185,3 +185,9 @@ def test_a_small_class_of_faint_drift_still_follows_a_student_who_is_told(seed):
     model.tell([("new", k, int(k >= 10), k) for k in range(20)], refit=False)
     now, early = (estimates(model, [("new", k, time) for k in range(30)]) for time in (20, 2))
     assert np.median(now) > np.median(early) + 0.02
+
+
+def test_two_wrong_answers_that_pass_for_slips_are_fitted():
+    features = pd.DataFrame({"row": range(6), "class": list("yxyxxy")})
+    model = askfill.fit([(0, 0, 0, 0), (0, 0, 0, 1)], row_features=features, effort="quick")
+    assert 0 < model.predict([(0, 0)])["estimate"][0] < 0.5

@@ -48,6 +48,8 @@ class Difficulty:
         added = self._move_departures(batch, out) if len(self.departures) else 0
         left = np.maximum(1 - out.firmness * batch.bias_variances, LEAST_LEFT)
         precisions = out.firmness / left
+        if not precisions.any():  # a few right/wrong answers may all pass for guesses and slips
+            return
         pulled = (out.pull + out.firmness * (batch.entries.design[:, 0] - added)) / left
         answers["precisions"][batch.lines], answers["pulled"][batch.lines] = precisions, pulled
         count = len(self._base)
