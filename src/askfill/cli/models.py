@@ -37,7 +37,7 @@ def fit(
     ],
     data: Annotated[
         list[Path] | None,
-        Argument(metavar="[DATA]...", help="What is measured so far, or a model to fit afresh."),
+        Argument(metavar="DATA", help="What is measured so far, or a model to fit afresh."),
     ] = None,
     method: Completer = None,
     checkpoint: Annotated[
@@ -79,7 +79,7 @@ def tell(
     path: Annotated[Path, Argument(metavar="MODEL", help="A model that askfill fit wrote.")],
     answers: Annotated[
         list[Path],
-        Argument(metavar="ANSWERS...", help="Tables, such as filled-in sheets; - for stdin."),
+        Argument(metavar="ANSWERS", help="Tables, such as filled-in sheets; - for stdin."),
     ],
     reading: Reading,
     declined: Annotated[

@@ -16,7 +16,7 @@ from askfill.samplers.registry import SAMPLERS
 
 Data = Annotated[
     list[Path],
-    Argument(metavar="DATA...", help="Tables (CSV, xlsx, Parquet; - for stdin), or a saved model."),
+    Argument(metavar="DATA", help="Tables (CSV, xlsx, Parquet; - for stdin), or a saved model."),
 ]
 Output = Annotated[
     Path | None,

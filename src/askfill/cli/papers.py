@@ -19,7 +19,7 @@ def reproduce(
     experiments: Annotated[
         list[str],
         Argument(
-            metavar="EXPERIMENT...",
+            metavar="EXPERIMENT",
             help="The slides' budgets, table-2, table-3 or table-4; the one-bit paper's figure-1 "
             "to figure-4; or all.",
         ),

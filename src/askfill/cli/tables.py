@@ -92,7 +92,7 @@ def ask(
     fitting: Fitting,
     data: Annotated[
         list[Path] | None,
-        Argument(metavar="[DATA]...", help="What is measured so far, or a saved model."),
+        Argument(metavar="DATA", help="What is measured so far, or a saved model."),
     ] = None,
     budget: Annotated[
         float | None,
