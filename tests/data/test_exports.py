@@ -1,9 +1,12 @@
 """Files as shops, schools and evaluation harnesses export them."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from askfill.core.errors import InputError
 from askfill.data.answers import read_answers
+from askfill.data.features import read_features
 from askfill.data.groups import read_groups
 from askfill.data.read import read
 
@@ -40,6 +43,7 @@ def test_such_quotes_are_found_late_in_a_large_file(saved):
         "Student Email,Question Code,Outcome,Answered on,Time spent (s)",
         "model_name,task,exact_match,date,latency",
         "user,movie,rating,date,Movie title",
+        "reviewerID,asin,rating,timestamp,helpful_vote",
     ],
 )
 def test_headers(saved, triples, header):
@@ -73,3 +77,87 @@ def test_a_part_of_an_id_may_be_its_group(saved):
     assert pairs(later.grouping) == [("art | 2", "art")]
     with pytest.raises(InputError, match="two roles"):
         read(saved(header + "m,math,1,1\n"), col="suite", group="suite")
+
+
+def test_units_above_codes_and_bounds(saved, triples):
+    sheet = saved("Line,Tissue,a,b,c\n,,µM,µM,µM\nA549,lung,1.5,NT,> 30\nMCF7,breast,2,3,\n")
+    found = triples(read(sheet, missing="NT"))
+    assert found == [("A549", "a", 1.5), ("A549", "c", ">30.0"), ("MCF7", "a", 2), ("MCF7", "b", 3)]
+    with pytest.raises(InputError, match=r'line 3, column "b": "NT".*--missing'):
+        read(sheet)
+    with pytest.raises(InputError, match=r"line 2.*id is missing"):
+        read(saved("user,item,rating\n,tea,NT\nann,tea,4\nbob,jam,5\n"), missing="NT")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Student Name,Student Email,Question Title,Question Code",
+        "Student Email,Student ID,Product Title,Product SKU",
+        "user email,user,item name,item",
+    ],
+)
+def test_of_two_headers_for_one_id_the_surer_is_taken(saved, triples, header):
+    found = read(saved(f"{header},score\nPat,p1,Sums,q1,1\nPat,p2,Sums,q2,0\n"))
+    assert triples(found) == [("p1", "q1", 1), ("p2", "q2", 0)]
+
+
+def test_dates_under_an_unknown_header_are_pointed_out(saved):
+    log = saved(
+        "student,question,correct,Attempt ID,Completed\nann,q1,1,20250901,01/09/2025 8:00\n"
+    )
+    assert 'dates in "Completed" as times, name the column with --time' in read(log).describe()
+    for settled in [{"time": False}, {"ignore": "Completed"}]:
+        assert "dates" not in read(log, **settled).describe()
+
+
+def test_a_refused_repeat_names_the_id_that_would_do(saved):
+    runs = saved("model,task name,doc,acc\nm,math,1,1\nm,math,2,0\n")
+    with pytest.raises(InputError, match="--col 'task name,doc'"):
+        read(runs)
+    assert read(runs, col="task name,doc").shape == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("id_name", "ids"), [("Product SKU", ["007", "012"]), ("Product Title", ["Tea", "Jam"])]
+)
+def test_a_catalogue_is_joined_by_the_ids_that_the_data_uses(saved, id_name, ids):
+    catalogue = saved("SKU;Product Title;Category;Price\n007;Tea;Drinks;4,5\n012;Jam;Food;2\n")
+    groups = read_groups(catalogue, col_names=[id_name])
+    assert pairs(groups) == list(zip(ids, ["Drinks", "Food"], strict=True))
+    assert read_features(catalogue, id_name=id_name).ids.labels.tolist() == ids
+
+
+@pytest.mark.parametrize(
+    ("levels", "noticed"),
+    [("$5 $7.50 $9", True), ("5kg 7.5kg 9", True), ("18-24 25-34 35+", False)],
+)
+def test_amounts_among_features_are_not_silently_categories(saved, caplog, levels, noticed):
+    read_features(saved("id,x\n" + "".join(f"i{k},{x}\n" for k, x in enumerate(levels.split()))))
+    assert ("read as categories" in caplog.text) == noticed
+
+
+def test_a_nested_score(saved, triples):
+    line = '{"model": "m", "item": %d, "metrics": {"acc": %d, "f1": 0.5}}\n'
+    found = read(saved(line % (7, 1) + line % (8, 0)), value="metrics.acc")
+    assert triples(found) == [("m", 7, 1), ("m", 8, 0)]
+
+
+def test_a_gradebook(saved, triples):
+    book = saved(
+        "Student,Started on,Q1,Q2,Q3\n  Points Possible,,10,10,10\n"
+        "ann,1 May 2025 9:00 AM,8,,7\nbob,2 May 2025 9:10 AM,,4,\n"
+    )
+    assert triples(read(book)) == [("ann", "Q1", 8), ("ann", "Q3", 7), ("bob", "Q2", 4)]
+
+
+def test_a_log_with_unknown_item_ids_is_not_taken_for_a_wide_table(saved):
+    log = saved("rating,user_id,isbn,votes\n5,11,901,0\n4,11,902,3\n2,12,901,1\n")
+    for source in (log, pd.read_csv(log)):
+        with pytest.raises(InputError, match='"isbn", "votes" could hold the column ids'):
+            read(source)
+
+
+def test_a_column_of_embeddings_is_ignored(triples):
+    log = pd.DataFrame({"user": ["ann"], "item": ["tea"], "rating": [4], "vector": [np.ones(3)]})
+    assert triples(read(log)) == [("ann", "tea", 4)]

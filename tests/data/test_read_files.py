@@ -82,7 +82,10 @@ def test_json_objects_are_lines(saved, triples, whole):
         read(saved(text, "runs.json"))
     data = read(saved(text, "runs.json"), ignore="tags")
     assert triples(data) == [("ann", 7, 1), ("ann", 7, 0)]
-    assert (data.row_ids.labels.tolist(), data.ignored) == (["ann", "007"], ("doc", "tags"))
+    assert (data.row_ids.labels.tolist(), data.ignored) == (
+        ["ann", "007"],
+        ("doc.choices", "tags", "doc"),
+    )
 
 
 def test_roles_come_from_the_header_not_the_order(saved, triples):

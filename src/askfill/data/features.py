@@ -1,6 +1,7 @@
 """Features of a table's rows or columns: an id, then numbers and categories."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,11 +34,12 @@ from askfill.data.parsing.columns import (
     spread,
 )
 from askfill.data.parsing.numerals import is_fraction, is_gap, is_number, is_value
-from askfill.data.roles import columns_named, is_unnamed, names_ids, role_of
+from askfill.data.roles import columns_named, is_unnamed, names_ids, own_headers, role_of
 from askfill.data.spelling import as_category
 from askfill.data.wording import listed, quoted
 
 _INDEX = "index"
+_AMOUNT = re.compile(r"[$€£] ?\d[\d.,]*|-?\d[\d.,]* ?([$€£]|[^\W\d][^\d]{0,5})")  # $5, 12 kg
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +132,8 @@ def _load(source: Any, id_name: str, ids: Ids) -> tuple[Table, int]:
         source = source.to_frame().rename_axis(str(source.index.name or _INDEX))
     table = open_source(source, "the frame")
     if isinstance(table, Sheet):
-        return _load_sheet(table if _has_header(table, id_name, ids) else table.without_header())
+        sheet = table if _has_header(table, id_name, ids) else table.without_header()
+        return _load_sheet(sheet, id_name)
     if isinstance(table, Matrix):
         return _with_index(array_table(_dense(table))), 0
     if not isinstance(table, FrameTable):
@@ -144,7 +147,9 @@ def _load(source: Any, id_name: str, ids: Ids) -> tuple[Table, int]:
         # Whole numbers that never repeat are ids, under any header.
         whole = table.columns[0].dtype.kind in "iu"
         id_column = 0 if whole and len(table.codes(0)[1]) == len(table) else None
-    return (_with_index(table), 0) if id_column is None else (table, _id_column(table, id_column))
+    if id_column is None:
+        return _with_index(table), 0
+    return table, _id_column(table, id_name, id_column)
 
 
 def _dense(matrix: Matrix) -> Matrix:
@@ -161,8 +166,11 @@ def _with_index(table: FrameTable) -> Table:
     return replace(index, headers=index.headers + table.headers, columns=columns)
 
 
-def _id_column(table: Table, first: int = 0) -> int:
-    """The first column, unless a later one is more like ids."""
+def _id_column(table: Table, id_name: str, first: int = 0) -> int:
+    """The column under the data's header, or else the first, unless one is more like ids."""
+    for header in own_headers(id_name) if table.has_header else ():
+        if named := [k for k in columns_named(header, table.headers) if is_distinct(table, k)]:
+            return named[0]
     corner = table.headers[first]
     if first or (starts_with_ids(table) and is_distinct(table, 0)):
         return first
@@ -173,9 +181,9 @@ def _id_column(table: Table, first: int = 0) -> int:
     return later
 
 
-def _load_sheet(sheet: Sheet) -> tuple[Table, int]:
+def _load_sheet(sheet: Sheet, id_name: str) -> tuple[Table, int]:
     sheet = sheet.checked("line")
-    id_column = _id_column(sheet)
+    id_column = _id_column(sheet, id_name)
     if not names_ids(sheet.headers[id_column]) and any(
         map(is_fraction, sheet.head_column(id_column))
     ):
@@ -236,7 +244,7 @@ def _entries(table: Table, column: int) -> NDArray[Any]:
         words = [k for k, t in enumerate(texts) if not is_value(t) and t.strip("+-") != "inf"]
         if not words:
             return table.numbers([column]).ravel()
-        if sum(map(is_number, texts)) > len(words):
+        if 2 * sum(is_number(t) or bool(_AMOUNT.fullmatch(t)) for t in texts) > len(texts):
             word = quoted(levels[words[0]])
             problem = f"{word} is not a number, so the whole column is read as categories"
             log.warning("%s", table.refusal(int(np.argmax(codes == words[0])), column, problem))

@@ -21,11 +21,13 @@ from askfill.data.layouts.assignment import RoleError, assign_roles
 from askfill.data.layouts.headers import has_header
 from askfill.data.parsing.columns import distinct_tuples, entries_of, spread
 from askfill.data.parsing.numerals import is_gap
+from askfill.data.roles import own_headers, role_of
 from askfill.data.spelling import as_category
 from askfill.data.wording import listed
 
 _IN_MEMORY = "the groups"
 _BETWEEN = re.compile(r"\s*(?:[;|]|~~)\s*")
+_IN_A_CATALOGUE = ["category", "categories", "genre", "genres"]
 _REMEDY = "Pass a path, a frame, a dict of groups by column id, or a list of (col, group) pairs"
 
 
@@ -88,8 +90,11 @@ def read_groups(source: Any, *, col_names: Sequence[str] = ()) -> Grouping:
     if isinstance(source, Grouping):
         return source
     table = _opened(source, col_names)
+    known = {"col": [header for name in col_names for header in own_headers(name)]}
+    if len(table.headers) > 2 and "group" not in map(role_of, table.headers):
+        known["group"] = _IN_A_CATALOGUE
     try:
-        roles = assign_roles(table, ("col", "group"), (), {}, {"col": col_names})
+        roles = assign_roles(table, ("col", "group"), (), {}, known)
     except RoleError:
         raise InputError(
             f"{table.source}: cannot tell which of the columns {listed(table.headers)} hold the "

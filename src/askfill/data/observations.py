@@ -154,7 +154,9 @@ class Observations:
         if self.times is not None:
             line += f', time from "{self.time_name}"'
         if self.grouping is not None:
-            line += f', {counted(len(self.grouping.group_ids), "group")} from "{self.group_name}"'
+            line += f", {counted(len(self.grouping.group_ids), 'group')}"
+            if self.group_name != "group":  # which a side table's groups have too
+                line += f' from "{self.group_name}"'
         ignored = [f"ignored {listed(self.ignored)}"] if self.ignored else []
         return "; ".join([line, *ignored, *self.notes])
 

@@ -8,7 +8,7 @@ _WORDS = {
     "row": "row, user, customer, viewer, reviewer, rater, member, student, learner, examinee, "
     "respondent, participant, subject, person, patient, model, cell line, sample, strain",
     "col": "col, column, item, movie, film, product, book, song, track, joke, question, problem, "
-    "exercise, task, benchmark, drug, compound, treatment, assay",
+    "asin, exercise, task, benchmark, drug, compound, treatment, assay",
     "value": "value, rating, score, stars, grade, correct, is correct, response, result, outcome, "
     "measurement, accuracy, acc, exact match, viability, inhibition, "
     "activity, auc, ic50, ln ic50, pic50",
@@ -101,6 +101,15 @@ def noun_for(header: str, default: str) -> str:
     """What to call one of the ids under a header, such as `user` for `userId`."""
     role, word = _entry(header) or (None, default)
     return word if role in ("row", "col") and word not in ("row", "col") else default
+
+
+def own_headers(name: str) -> list[str]:
+    """What a table about some ids may call them, if the data's header for them is `name`.
+
+    >>> own_headers("Product SKU"), own_headers("movie")
+    (['Product SKU', 'sku'], ['movie'])
+    """
+    return [name, *_DETAIL.findall(simplified(name))]
 
 
 def columns_named(name: str, headers: Sequence[str]) -> list[int]:

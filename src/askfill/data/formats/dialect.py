@@ -19,6 +19,7 @@ _SUMMARY = re.compile(
     r"( (score|rating|value|grade|mark|correct)s?| per .*)?( ?\(.*\))?[.:]?",
     re.IGNORECASE,
 )
+_FULL_MARKS = re.compile(r"points possible|max(imum|\.)? (points|score|marks?)", re.IGNORECASE)
 _RULE = re.compile(r":?-{2,}:?|:-:?|-:")
 _LETTER = re.compile(r"[^\W\d]")
 _MOST_TITLE_LINES = 30
@@ -134,20 +135,24 @@ def omits_last_gaps(head: Sequence[Record], separator: str) -> bool:
 
 
 def subheader_of(head: Sequence[Record]) -> str | None:
-    """What the line under the header is, if not data: Markdown's "rule", or "units"."""
+    """What the line under the header is, if not data: a "rule", "full marks" or "units"."""
     if len(head) < 3 or all(map(is_value, head[0].fields)):
         return None
     _, line, *body = head
     if line.reach > 1 and all(_RULE.fullmatch(field.strip()) for field in line.filled):
         return "rule"
     corner, *units = line.fields
+    if _FULL_MARKS.fullmatch(corner.strip()):
+        return "full marks"
     if corner.strip().lower() not in ("", "unit", "units"):
         return None
-    for k, unit in enumerate(units, 1):
-        below = (field for record in body for field in record.fields[k : k + 1])
-        is_unit = not is_value(unit) and not is_verdict(unit) and all(map(is_value, below))
-        if not is_unit and not is_gap(unit):
-            return None
+    named = {k: unit for k, unit in enumerate(units, 1) if not is_gap(unit)}
+    if any(is_value(unit) or is_verdict(unit) for unit in named.values()):
+        return None
+    below = [field for record in body for k in named for field in record.fields[k : k + 1]]
+    # Not all need be values: there may be codes for gaps, or slips to be refused in their place.
+    if 3 * sum(not is_value(field) for field in below) > sum(not is_gap(field) for field in below):
+        return None
     return "units" if all(record.fields[0].strip() for record in body) else None
 
 

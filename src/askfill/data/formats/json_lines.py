@@ -34,9 +34,23 @@ def open_json(source: str, text: Content, notes: list[str]) -> Table:
     for k, entry in enumerate(objects):
         if not isinstance(entry, dict) or all(isinstance(x, dict | list) for x in entry.values()):
             raise InputError(f"{places[k]} is not a line of a table. {_REMEDY}.")
+    objects = [*map(_flattened, objects)]
     check_cells(source, len(objects), len(set().union(*objects)))
     frame = pd.DataFrame(objects, dtype=object)  # so that a gap turns no integers into floats
     return replace(frame_table(frame, source), places=places, notes=notes)
+
+
+def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
+    """One level only: what lies deeper is a document, not a field.
+
+    >>> _flattened({"doc": 7, "metrics": {"acc": 1}})
+    {'doc': 7, 'metrics.acc': 1}
+    """
+    if dict not in map(type, entry.values()):
+        return entry
+    flat = {key: x for key, x in entry.items() if type(x) is not dict}
+    nested = ((key, x) for key, x in entry.items() if type(x) is dict)
+    return flat | {f"{key}.{part}": x for key, parts in nested for part, x in parts.items()}
 
 
 def _parsed(source: str, text: bytes, first_line: int) -> Any:

@@ -107,6 +107,12 @@ def assign_roles(
 
 def _chosen(table: Table, role: str, found: list[int]) -> list[int]:
     headers = table.headers
+    # `user_id` beside `user_name` is one thing said twice, and two users may share a name.
+    words = {word_of(headers[k]) or "" for k in found}
+    if role in ("row", "col", "group") and len(words) == 1:
+        for surest in (".+id", f"{simplified(*words)}s?", ".+(email|code|key|sku|uuid)"):
+            if len(plain := _spelled_like(surest, headers, found)) == 1:
+                return plain
     found = [k for k in found if not is_vague(headers[k])] or found
     if len(found) == 1:
         return found
@@ -114,13 +120,10 @@ def _chosen(table: Table, role: str, found: list[int]) -> list[int]:
         hours = [k for k in found if _HOUR.fullmatch(str(table.columns[k][0]).strip())]
         if len(hours) == 1:
             return sorted(found, key=hours.__contains__)
-    # `user_id` beside `user_name` is one thing said twice.
-    if role == "id" or len({word_of(headers[k]) for k in found}) == 1:
-        plain = [k for k in found if re.fullmatch(_id_header(role), simplified(headers[k]))]
-        if len(plain) == 1:
-            return plain
+    if role == "id" and len(plain := _spelled_like("id", headers, found)) == 1:
+        return plain
     raise RoleError(role, found)
 
 
-def _id_header(role: str) -> str:
-    return "id" if role == "id" else ".+id"
+def _spelled_like(pattern: str, headers: Sequence[str], columns: list[int]) -> list[int]:
+    return [k for k in columns if re.fullmatch(pattern, simplified(headers[k]))]

@@ -13,10 +13,10 @@ from askfill.data.formats.table import Table
 from askfill.data.ids import Ids
 from askfill.data.layouts.assignment import columns_for
 from askfill.data.layouts.options import Reading
-from askfill.data.layouts.row_ids import find_id_column
+from askfill.data.layouts.row_ids import find_id_column, is_distinct
 from askfill.data.parsing.columns import distinct_tuples, entries_of
 from askfill.data.parsing.numerals import is_number, is_value, is_verdict
-from askfill.data.roles import is_unnamed, names_ids, role_of
+from askfill.data.roles import ends_in_id, is_unnamed, names_ids, role_of
 from askfill.data.wording import counted, listed, option, quoted
 
 _TIME = re.compile(r"\d{9,}(\.\d*)?|\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?")
@@ -49,7 +49,7 @@ def is_long(table: Table, reading: Reading) -> bool:
 
 
 def has_long_header(table: Table, reading: Reading) -> bool:
-    """Whether the header names both ids, or one id and the value with one other column left."""
+    """Whether the header names both ids, or one id and the value with little else to be meant."""
     roles = [role_of(header) for header in table.headers]
     if "row" in roles and "col" in roles:
         return True
@@ -60,13 +60,18 @@ def has_long_header(table: Table, reading: Reading) -> bool:
         return True
     ids = [k for k, role in enumerate(roles) if role in ("row", "col")]
     unknown = [k for k, role in enumerate(roles) if role is None]
-    if len(ids) != 1 or roles.count("value") != 1 or len(unknown) > 1:
+    if len(ids) != 1 or roles.count("value") != 1:
         return False
     if not unknown:
         return True
+    (key,) = ids
+    if len(unknown) > 1:  # a `user_id` that repeats is neither a wide table's ids nor its values
+        return (
+            roles[key] == "row" and ends_in_id(table.headers[key]) and not is_distinct(table, key)
+        )
     # "model, suite, accuracy" is long, but "model, latency, accuracy" may well be wide.
     others = map(str, entries_of(table.codes(unknown[0])[1]))
-    return len(table.codes(ids[0])[1]) < len(table) or not all(map(is_value, others))
+    return len(table.codes(key)[1]) < len(table) or not all(map(is_value, others))
 
 
 def as_long(table: Table, reading: Reading) -> Table:

@@ -20,9 +20,11 @@ from askfill.data.ids import Labels
 from askfill.data.layouts.assignment import HOLDS, RoleError, Roles, assign_roles, named_columns
 from askfill.data.layouts.options import Reading
 from askfill.data.layouts.repeats import counted_once, first_shared_id, refuse_unexplained
+from askfill.data.layouts.row_ids import first_entries
 from askfill.data.layouts.totals import without_totals
 from askfill.data.observations import Observations
 from askfill.data.parsing.columns import entries_of, object_column, spread
+from askfill.data.parsing.dates import is_date
 from askfill.data.parsing.numerals import is_gap
 from askfill.data.roles import is_vague, role_of
 from askfill.data.spelling import spelled
@@ -60,6 +62,8 @@ def read_long(table: Table, reading: Reading) -> Observations:
     ignored = [k for k in range(len(table.headers)) if k not in used]
     if ignored and len(values) > 1 and not _ids_explain_repeats(table, roles, reading):
         _check_repeats(table, roles, ignored, rows, cols)
+    if not ("time" in roles or "time" in reading.names or reading.known):
+        _note_dates(table, [k for k in ignored if k not in roles.get("ignore", ())])
     named = [role for role in (*_NEEDED, *_OPTIONAL) if role in roles]
     if not table.has_header:
         named = [role for role in named if role not in _NEEDED]
@@ -173,6 +177,15 @@ def _answer_ids(
     return labels
 
 
+def _note_dates(table: Table, ignored: list[int]) -> None:
+    """They are not taken for the times unasked, since they may be dates of birth or of release."""
+    firsts = {k: first_entries(table, k) for k in ignored}
+    if dated := [table.name([k]) for k, texts in firsts.items() if texts and is_date(texts[0])]:
+        table.notes.append(
+            f"to use the dates in {listed(dated)} as times, name the column with {option('time')}"
+        )
+
+
 def _draw_chances(table: Table, column: int) -> Doubles:
     remedy = "Leave this column as ask wrote it"
     return table.amounts(column, "chance", lambda x: ~((x < 0) | (x > 1)), remedy)
@@ -190,4 +203,4 @@ def _check_repeats(
     declared = roles.get("ignore", [])
     if unexplained := [k for k in ignored if meaning[k] not in _EXPLAINED and k not in declared]:
         reasons = [k for k in ignored if meaning[k] in _REASONS] + roles.get("time", [])
-        refuse_unexplained(table, keys_of(rows, cols), reasons, unexplained)
+        refuse_unexplained(table, keys_of(rows, cols), roles["col"], reasons, unexplained)

@@ -1,5 +1,6 @@
 """Lines for the same cell: replicates, one answer given twice, or cells that only seem the same."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -46,7 +47,11 @@ def first_shared_id(codes: Positions, rows: Positions, cols: Positions) -> int |
 
 
 def refuse_unexplained(
-    table: Table, cells: Ints, reasons: Sequence[int], unexplained: Sequence[int]
+    table: Table,
+    cells: Ints,
+    col: Sequence[int],
+    reasons: Sequence[int],
+    unexplained: Sequence[int],
 ) -> None:
     """Refuse if an ignored column, a dose say, is all that tells a cell's lines apart."""
     if np.diff(np.sort(cells)).all():
@@ -61,11 +66,12 @@ def refuse_unexplained(
     for k in unexplained if len(firsts) < len(lines) else []:
         other = entries(k)
         if (differs := other != other[firsts[keys]]).any():
+            parts = [table.name([part]) for part in (*col, k)]
             raise table.refusal(
                 int(lines[differs.argmax()]),
                 k,
                 "only this column tells the line from an earlier one for the same cell. If the two "
                 f"are repeats, leave it out with {option('ignore')}; if it is a time, name it with "
-                f"{option('time')}; otherwise make it part of an id, as in --col drug --col dose "
-                '(col=["drug", "dose"])',
+                f"{option('time')}; otherwise make it part of an id, as in "
+                f"--col {shlex.quote(','.join(parts))} (col={parts})",
             )

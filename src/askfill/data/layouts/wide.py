@@ -19,6 +19,7 @@ from askfill.data.layouts.row_ids import find_id_column, first_entries, holds_wo
 from askfill.data.layouts.totals import without_totals
 from askfill.data.observations import Observations
 from askfill.data.parsing.columns import entries_of, holds_numbers
+from askfill.data.parsing.dates import is_date
 from askfill.data.parsing.numerals import is_gap, is_value, is_verdict
 from askfill.data.roles import ends_in_id, is_unnamed, is_vague, role_of, word_of
 from askfill.data.wording import option, quoted
@@ -110,8 +111,11 @@ def _holds_only_words(table: Table, column: int, reading: Reading) -> bool:
         return False
     if table.columns[column].dtype.kind == "M" or word_of(table.headers[column]) in _NOTES:
         return True
-    if any(is_value(text) and not is_gap(text) for text in first_entries(table, column)):
+    firsts = [text for text in first_entries(table, column) if not is_gap(text)]
+    if any(map(is_value, firsts)):
         return False
+    if len(firsts) > 1 and all(map(is_date, firsts)):
+        return True
     codes, distinct = table.codes(column)
     texts = [as_text(entry) for entry in entries_of(distinct)]
     words = [k for k, text in enumerate(texts) if not is_gap(text) and text not in reading.gaps]

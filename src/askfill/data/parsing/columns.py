@@ -89,7 +89,8 @@ def entries_of(column: Column) -> list[Any]:
 
 def is_missing(entry: object) -> bool:
     """Whether one cell holds None, NaN or one of pandas' marks for nothing."""
-    return entry is None or entry is pd.NA or bool(entry != entry)
+    differs: object = entry != entry  # an array, for a cell that holds one
+    return entry is None or entry is pd.NA or differs is True or differs is np.True_
 
 
 def factorized(column: Column) -> tuple[Positions, Column]:

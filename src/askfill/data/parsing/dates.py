@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import lru_cache
 
 from askfill.data.parsing.columns import CellError
+from askfill.data.parsing.numerals import is_number
 from askfill.data.wording import option
 
 ORDERS = ("dmy", "mdy", "ymd")
@@ -44,6 +45,18 @@ def parse_dates(texts: Sequence[str], order: str | None) -> tuple[list[datetime]
         except (ValueError, OverflowError):
             raise CellError(position, _UNREADABLE) from None
     return dates, orders[0] if len(orders) == 1 else None
+
+
+def is_date(text: str) -> bool:
+    """Whether a text is a date in some order of day and month, and no mere number.
+
+    >>> [is_date(text) for text in ["03/31/2024 14:30", "Monday, 1 April 2024", "May", "20240331"]]
+    [True, True, False, False]
+    """
+    for order in () if is_number(text) else ORDERS:
+        with suppress(CellError):
+            return bool(parse_dates([text], order))
+    return False
 
 
 def _possible_orders(numeric: dict[int, re.Match[str]], order: str | None) -> Sequence[str]:
