@@ -191,3 +191,12 @@ def test_two_wrong_answers_that_pass_for_slips_are_fitted():
     features = pd.DataFrame({"row": range(6), "class": list("yxyxxy")})
     model = askfill.fit([(0, 0, 0, 0), (0, 0, 0, 1)], row_features=features, effort="quick")
     assert 0 < model.predict([(0, 0)])["estimate"][0] < 0.5
+
+
+def test_a_row_that_returns_after_an_endless_gap_is_learned_as_after_a_long_one():
+    first = askfill.fit(random_walk(30, 15, drift=0.3).log, effort="quick")
+    models = askfill.fit(first), first
+    for model, time in zip(models, (1e12, 1e300), strict=True):
+        model.tell([(0, col, col % 2, time) for col in range(6)])
+    long, endless = (estimates(model, every_cell(30, 15)) for model in models)
+    np.testing.assert_allclose(endless, long, atol=0.01)

@@ -48,6 +48,7 @@ SPREAD, WALK, SWING, LIFE, GAIN, ONSET, HORIZON, LOAD = range(8)
 
 _X, _W, _BY_ROW, _BY_COL, _WALK = (np.int64(line) for line in range(5))
 _WORTH_ALIGNING = 200  # entries
+_LONGEST = 1e20  # units of time, so that a walk stays within single precision
 _NO_DETAILS = (np.zeros((0, 0), np.float32),) * 2
 
 
@@ -251,7 +252,7 @@ def _filter(
             if math.isnan(time):
                 time = states[clock, TIME] + 1 if math.isnan(dynamics.now) else dynamics.now
             elapsed = (time - states[clock, TIME]) / dynamics.unit if states[clock, COUNT] else 0.0
-            gap = elapsed = max(elapsed, 0.0)
+            gap = elapsed = min(max(elapsed, 0.0), _LONGEST)
             if elapsed != 0 and elapsed != 1:
                 late = math.log(elapsed)
                 gap, late = math.exp(dynamics.power * late), max(late, 0.0)
