@@ -209,3 +209,11 @@ def test_a_model_of_logarithms_without_groups_is_refused_under_its_own_name():
     model = askfill.fit(np.exp(TABLE[:9, :6] / 50), transform="log", effort="quick")
     with pytest.raises(askfill.InputError, match=f"^{model.data.source} has no groups"):
         model.means("row_group")
+
+
+@pytest.mark.parametrize("options", [{}, {"col_groups": dict.fromkeys(range(60), "all")}])
+def test_intervals_hold_for_columns_that_are_centred_on_few_values(options):
+    rng = np.random.default_rng(0)
+    truth = (low_rank(200, 60, noise=0.5) + rng.normal(0, 5, 60)) * 10 ** rng.uniform(-2, 3, 60)
+    found = askfill.fit(hide(truth, 0.94), effort="quick", **options).means("col")
+    assert 0.83 < coverage(found, truth.mean(axis=0)) < 0.99

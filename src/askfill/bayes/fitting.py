@@ -31,7 +31,7 @@ from askfill.bayes.values.levels import Levels
 from askfill.bayes.values.replicates import Replication
 from askfill.bayes.values.scaling import Scaling
 from askfill.bayes.values.screening import Screened, announce_outliers
-from askfill.core.arrays import Flags, Positions
+from askfill.core.arrays import Flags, Ints, Positions
 from askfill.core.cells import Measured
 from askfill.core.progress import progress_bar
 from askfill.core.sparse import Groups
@@ -147,6 +147,7 @@ class Job:
                 tuned_on = self.plan.tuned_on
                 track(posterior, row_priors, col_priors, data, tuned_on, chain.rng, workers)
         checkpoint.discard()
+        _doubt_own_shifts(posterior, backend.counts[1])
         posterior.device = self.options.device
         if (groups := self.sides[1].groups) is not None:
             means = posterior.cols.means[posterior.cols.slots[:-1]]
@@ -185,6 +186,13 @@ def _static(
     return Posterior(
         *beliefs, scaling, levels, targets.replication, targets.measured(), motion, effects
     )
+
+
+def _doubt_own_shifts(posterior: Posterior, counts: Ints) -> None:
+    """Columns centred on their own means seem to have no biases, but those means have errors."""
+    cols = posterior.cols
+    slots = cols.slots[np.flatnonzero(np.isfinite(posterior.scaling.sizes))]
+    cols.covariances[slots, 0, 0] += cols.noise[slots] / np.maximum(counts[slots], 1)
 
 
 def _uninformed(measured: Measured, options: BayesOptions) -> Posterior:

@@ -64,6 +64,10 @@ class Bounding:
     ) -> Doubles:
         """For one average of measurements in each line, which any drawn cells check."""
         data = self.data
+        if side == COLS:
+            variances = (
+                variances * self.posterior.scaling.widening(lines, (1 + self.level) / 2) ** 2
+            )
         if data.draw_chances is None:
             return self._figures(estimates, variances, held_back, held_back)
         answers, owners = self._answers(side, lines)

@@ -139,7 +139,7 @@ class Scaling:
 def _widenings(scaling: Scaling, quantile: float) -> Floats:
     sizes, kinds = np.unique(scaling.sizes, return_inverse=True)
     ratios = stdtrit(np.maximum(sizes - 1, 1), quantile) / ndtri(quantile)
-    return np.asarray(ratios * np.sqrt(1 + 1 / sizes))[kinds]
+    return np.asarray(ratios)[kinds]
 
 
 def choose_scaling(
