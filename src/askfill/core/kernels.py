@@ -90,9 +90,7 @@ def aligned_zeros(*shape: int, dtype: Any = np.float32) -> NDArray[Any]:
 @functools.cache
 def _announce_compiling(can_cache: bool) -> None:
     if can_cache:
-        log.warning(
-            "Compiling kernels for this machine. They are cached, so later runs start at once."
-        )
+        log.warning("Compiling kernels for this machine. Each job needs that only the first time.")
     else:
         log.warning("Compiling kernels. To keep them, set NUMBA_CACHE_DIR to a writable folder.")
 
