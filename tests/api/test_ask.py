@@ -130,6 +130,8 @@ PRICED = pd.DataFrame(FREE[:3], columns=["row", "col"]).assign(cost=2.0)
         ({"budget": 2.5}, "not a whole number"),
         ({"budget": -1}, "0 or more"),
         ({"budget": np.nan}, "finite"),
+        ({"budget": 10**400}, "finite"),
+        ({"budget": 1, "per_col": 2**70}, "per_col must be a whole number from 1 to"),
         ({"until": 0.001}, r"below the noise floor of 0\.\d+"),
         ({"budget": 1, "targets": long(TABLE)}, "No unmeasured target"),
         ({"budget": 1, "candidates": long(TABLE)}, "No candidate is left"),

@@ -126,9 +126,10 @@ def test_a_bad_option_is_refused_by_name(options):
         askfill.fit(TABLE, **options)
 
 
-def test_a_level_in_percent_is_refused(model):
+@pytest.mark.parametrize("level", [90, 1e-17, 1 - 1e-16])
+def test_a_level_in_percent_or_at_an_end_is_refused(model, level):
     with pytest.raises(askfill.InputError, match="between 0 and 1"):
-        model.predict([(0, 0)], level=90)
+        model.predict([(0, 0)], level=level)
 
 
 @pytest.mark.parametrize("pair", [("a", 7), ("a", "7"), (" a", np.int64(7)), ("new", 2**70)])

@@ -66,7 +66,7 @@ class Wishes:
                 raise InputError('A threshold needs the goal "highest" or "lowest".')
         for name in ("per_row", "per_col", "max_rows"):
             if getattr(self, name) is not None:
-                check_whole(name, getattr(self, name), 1)
+                check_whole(name, getattr(self, name), 1, 10**9)
         if self.remeasure and self.candidates is None:
             raise InputError(
                 "remeasure needs candidates: list the cells that may be measured again."

@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -98,7 +97,7 @@ def _reading(options: Mapping[str, Any]) -> Reading:
 def _is_answer(source: tuple[Any, ...]) -> bool:
     """Whether a tuple is one line, rather than several lines or tables."""
     value = source[2]
-    return value is None or np.isscalar(value) or isinstance(value, Number)
+    return pd.api.types.is_scalar(value)
 
 
 def _lasting(source: Any, reading: Reading) -> Any:

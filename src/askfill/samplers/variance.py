@@ -126,7 +126,7 @@ class _Greedy:
 
     def _purse(self, spendable: float, cheapest: float) -> Purse:
         forecast, totals = self._forecast, self._forecast.totals
-        allowed = ((self._until or 0) / forecast.unit) ** 2
+        allowed = min((self._until or 0) / forecast.unit, 1e100) ** 2
         excess = np.inf if self._until is None else totals.error - allowed * totals.count
         limits = spendable, cheapest, totals.targets, excess, allowed * forecast.leaves
         return Purse._make(map(float, (*limits, self._least_gain)))
