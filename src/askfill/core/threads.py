@@ -25,7 +25,7 @@ _Out = TypeVar("_Out")
 _LEAST_SHARE = 3_000_000
 # Several shares a thread even out the load, and let Ctrl-C in between them.
 _SHARES_PER_THREAD = 4
-_MOST_SHARE = 3_000_000_000
+_MOST_SHARE = 300_000_000
 
 CACHED = 1 << 18
 """So many numbers stay in a core's cache between NumPy's passes over them."""
