@@ -38,11 +38,13 @@ _ALLOWANCES: dict[Effort, _Allowance] = {
 class Plan:
     """`draws` sweeps are averaged, after `burn_in` and at most `patience` more stretches.
 
-    The first of `ranks` is tried, and the next whenever burn-in finds every factor in use. The
-    rates of drift are tuned on about `tuned_on` answers.
+    The first of `ranks` is tried, and the next whenever burn-in finds every factor in use, or
+    `lower_rank` if it finds no use for more than those. The rates of drift are tuned on about
+    `tuned_on` answers.
     """
 
     ranks: tuple[int, ...]
+    lower_rank: int | None
     features: int
     burn_in: int
     patience: int
@@ -68,6 +70,7 @@ class Plan:
         time and memory. Small tables get more draws, since they are cheap and vary more.
         """
         allowed, worth = _ALLOWANCES[effort], cells // 2 if binary else cells
+        lower_rank = None
         if rank is not None:
             ranks = [min(rank, rows, cols)]  # more factors than that could only add noise
         else:
@@ -77,6 +80,8 @@ class Plan:
             rank = next(size for size in _RANKS if size >= supported)
             if rank < _RANKS[1] and min(rows, cols) > 8 and rows + cols < 20_000:
                 rank = _RANKS[1]
+            if rank > _RANKS[1]:
+                lower_rank = _RANKS[_RANKS.index(rank) - 1]
             ranks = [rank] + [
                 higher
                 for lower, higher in pairwise(_RANKS)
@@ -93,4 +98,5 @@ class Plan:
         features, patience = (allowed.features // 2, 3) if hurried else (allowed.features, 20)
         every = max(draws // (_FEWER if cells > _LARGE_TABLE else _COVARIANCE_SWEEPS), 2)
         burn_in = max(draws // 4, 3)
-        return cls(tuple(ranks), features, burn_in, patience, draws, every, allowed.tuned_on)
+        sweeps = burn_in, patience, draws, every
+        return cls(tuple(ranks), lower_rank, features, *sweeps, allowed.tuned_on)

@@ -131,17 +131,16 @@ class Chain:
         mean, square = np.sum(sums, axis=0, dtype=float) / len(values)
         return self.residual / (float(square - mean**2) + 1 / self.precision)
 
-    @property
-    def weakest_factor(self) -> float:
-        """The variance that it explains in a typical row or column, over the noise variance."""
+    def factor_strengths(self) -> Floats:
+        """What each explains in a typical row or column over the noise variance, strongest first."""
         factors = [
             self._space.get(side.vectors[1, : side.measured, 1 : self.rank + 1])
             for side in (self.rows, self.cols)
         ]
         rows, cols = (np.atleast_2d(np.cov(side.T, ddof=0)) for side in factors)
-        least = np.linalg.eigvals(rows @ cols).real.min()
+        variances = np.sort(np.linalg.eigvals(rows @ cols).real)[::-1]
         typical = self._cells / (self.rows.measured + self.cols.measured + 2)
-        return float(least * typical / self.residual)
+        return variances * typical / self.residual
 
     def noise_variances(self) -> tuple[Floats, Floats]:
         """Expected variances by row, averaging one, and by column; a cell's is their product."""

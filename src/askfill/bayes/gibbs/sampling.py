@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from itertools import dropwhile
 
 import numpy as np
 
@@ -15,8 +14,10 @@ log = logging.getLogger(__name__)
 
 # Burn-in goes on while the noise variance falls by this share from one stretch to the next.
 _STILL_FALLING = 0.03
-# Factors that fit only noise come out ten times weaker than this.
+# The last of the factors that fit only noise comes out ten times weaker than this.
 _CLEARLY_IN_USE = 0.2
+# Leaving out all from one as weak as this cost under 0.1% of the error on validation data.
+_IDLE = 0.04
 
 
 class Run:
@@ -46,6 +47,17 @@ class Run:
         earlier, later = levels[-2 * stretch : -stretch].mean(), levels[-stretch:].mean()
         return bool(later > (1 - _STILL_FALLING) * earlier)
 
+    def better_rank(self) -> int | None:
+        """The rank to start again at, if burn-in has shown this one too low or needlessly high."""
+        rank, (first, *higher), lower = self.chain.rank, self._plan.ranks, self._plan.lower_rank
+        higher = [each for each in higher if each > rank]
+        if self.kept or rank == lower or not (higher or lower):
+            return None
+        strengths = self.chain.factor_strengths()
+        if higher and strengths[-1] >= _CLEARLY_IN_USE:
+            return higher[0]
+        return lower if lower and rank == first and strengths[lower] < _IDLE else None
+
     def burn(self) -> None:
         self.chain.sweep(warming_up=self.chain.sweeps < self._plan.burn_in // 2)
         self._levels = np.append(self._levels, self.chain.unexplained)
@@ -71,23 +83,24 @@ def sample(
     checkpoint: Checkpoint,
     report: Callable[[float], None],
 ) -> Run:
-    """The finished run, at the first of the plan's ranks that proves high enough."""
+    """The finished run, at the one of the plan's ranks that proves to suit the table."""
 
     def advance(step: Callable[[], None]) -> None:
         step()
         checkpoint.offer(run, run.chain.rank)
         report(run.share_done)
 
-    for rank in dropwhile(lambda rank: rank < checkpoint.rank, plan.ranks):
+    rank: int | None = checkpoint.rank or plan.ranks[0]
+    while rank is not None:
         run = Run(chain_of_rank(rank), plan)
         if checkpoint.restore(run):
             run.chain.backend.follow(run.chain.targets)
             log.info("Resuming from %s, after sweep %d.", checkpoint.path, run.chain.sweeps)
         while not run.is_burnt_in:
             advance(run.burn)
-        if run.kept or rank == plan.ranks[-1] or run.chain.weakest_factor < _CLEARLY_IN_USE:
-            break
+        rank = run.better_rank()
     while run.kept < plan.draws:
         advance(run.keep)
-    log.debug("rank %d, %d sweeps, of which %d averaged", rank, run.chain.sweeps, plan.draws)
+    chain = run.chain
+    log.debug("rank %d, %d sweeps, of which %d averaged", chain.rank, chain.sweeps, plan.draws)
     return run
