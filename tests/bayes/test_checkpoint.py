@@ -14,6 +14,8 @@ def job(kind):
     options = {"draws": 12}
     if kind == "rising rank":
         table = planted.long(planted.low_rank(50, 44, 20, 0.01))
+    elif kind == "falling rank":
+        table = planted.long(planted.low_rank(70, 64, noise=0.5))
     elif kind == "ratings with features":
         table["value"] = (table["value"] + 4).round().clip(1, 5)
         options["row_features"] = pd.DataFrame({"row": range(60), "kind": rng.choice([*"abc"], 60)})
@@ -51,6 +53,7 @@ def fit_until(stops, monkeypatch, table, **options):
     [
         "numbers",
         "rising rank",
+        "falling rank",
         "ratings with features",
         "repeated answers in groups, in time",
         "bounds",

@@ -44,6 +44,15 @@ def test_the_rank_grows_when_the_table_needs_it():
     assert chosen < 0.6 * capped
 
 
+@pytest.mark.parametrize(("planted", "width"), [(3, 16), (18, 32)])
+def test_the_rank_falls_only_where_that_loses_nothing(planted, width):
+    truth = low_rank(160, 100, planted, noise=0.5)
+    table = hide(truth, 0.5)
+    chosen, high = (askfill.fit(table, rank=rank) for rank in (None, 30))
+    assert chosen.learner.posterior.rows.means.shape[1] == width
+    assert gap_error(chosen.fill(), truth, table) < 1.005 * gap_error(high.fill(), truth, table)
+
+
 def test_who_rated_what_predicts_even_where_values_cannot():
     rng = np.random.default_rng(0)
     fans, genres = np.arange(600) % 2, np.arange(80) % 2

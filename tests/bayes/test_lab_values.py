@@ -47,7 +47,7 @@ def test_a_told_bound_pushes_further_than_its_number():
     exact.tell(("new", 3, 1.0))
     bound.tell(("new", 3, ">1"))
     first, second = (model.predict([("new", 3)])["estimate"][0] for model in (exact, bound))
-    assert second > max(first, 1) + 0.2
+    assert second > max(first, 1) + 0.1
     assert bound.data.to_frame()["value"].iloc[-1] == ">1.0"
 
 

@@ -10,6 +10,8 @@ from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.pattern import Features, pattern_features
 from askfill.bayes.gibbs.predictors import Predictors
 from askfill.bayes.gibbs.prior import Prior
+from askfill.bayes.gibbs.randomness import draw_gammas, new_key
+from askfill.bayes.gibbs.regression import draw_regression
 from askfill.bayes.gibbs.space import Space
 from askfill.core.cells import Cells
 from askfill.core.threads import ALONE
@@ -37,13 +39,14 @@ def test_alignment_keeps_the_table_and_undoes_any_change_of_coordinates():
     np.testing.assert_allclose(cols[1], earlier[1], atol=0.01)
 
 
+@pytest.mark.parametrize("count", [20, 1e6])
 @pytest.mark.parametrize(("shape", "least", "most"), [(4, 2.5, 7), (1e6, 50, 300)])
-def test_multipliers_learn_how_much_rows_differ(shape, least, most):
+def test_multipliers_learn_how_much_rows_differ(count, shape, least, most):
     rng = np.random.default_rng(0)
-    squares = rng.chisquare(20, 900) / rng.gamma(shape, 1 / shape, 900)
-    multipliers = Multipliers(np.full(900, 20.0))
+    squares = rng.chisquare(count, 900) / rng.gamma(shape, 1 / shape, 900)
+    multipliers = Multipliers(np.full(900, count))
     multipliers.draw(squares, rng, ALONE)
-    assert least <= multipliers.shapes[0] - 10 <= most
+    assert least <= round(multipliers.shapes[0] - count / 2, 6) <= most
 
 
 def test_many_multipliers_are_independent_gammas_whatever_the_threads(workers):
@@ -57,6 +60,30 @@ def test_many_multipliers_are_independent_gammas_whatever_the_threads(workers):
     assert np.abs(np.corrcoef(found[0].reshape(3, -1)) - np.eye(3)).max() < 0.03
 
 
+@pytest.mark.parametrize("shape", [1, 2.5, 1e5])
+def test_gammas_follow_their_distribution(shape):
+    drawn = np.empty(count := 50_000)
+    draw_gammas(0, count, np.uint64(7), np.full(count, float(shape)), np.full(count, 2.0), drawn)
+    assert stats.kstest(2 * drawn, "gamma", [shape]).pvalue > 0.01
+
+
+def test_a_regression_s_draws_have_the_moments_of_the_matrix_normal_wishart():
+    rng, freedom = np.random.default_rng(0), 9.5
+    lines = rng.normal(size=(12, 5)) @ rng.normal(size=(5, 5))
+    gram = lines.T @ lines
+    draws = [draw_regression(gram, 2, 8, freedom, new_key(rng)) for _ in range(8000)]
+    weights, roots, squares = map(np.array, zip(*draws, strict=True))
+    np.testing.assert_allclose(squares, np.square(weights @ roots).sum(axis=2))
+
+    best = np.linalg.solve(gram[:2, :2], gram[:2, 2:])
+    scatter = gram[2:, 2:] - gram[2:, :2] @ best
+    white = np.linalg.cholesky(scatter).T @ roots[:, :3, :3]
+    np.testing.assert_allclose((white @ white.mT).mean(axis=0), freedom * np.eye(3), atol=0.2)
+    noise = np.linalg.cholesky(gram[:2, :2]).T @ (weights[:, :, :3] - best) @ roots[:, :3, :3]
+    np.testing.assert_allclose(noise.mean(axis=0), 0, atol=0.05)
+    np.testing.assert_allclose(np.cov(noise.reshape(-1, 6).T), np.eye(6), atol=0.06)
+
+
 def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(3001, 22)).astype(np.float32)
@@ -68,11 +95,12 @@ def test_the_prior_recovers_a_regression_and_lets_a_useless_source_fade():
     prior = Prior(
         Predictors(features, sources), np.append(np.full(3000, 50), 0), 2, 0.14, Space(ALONE)
     )
+    vectors = np.pad(vectors, [(0, 0), (0, 5)])
     for _ in range(20):
         prior.draw(vectors, vectors, False, rng)
     np.testing.assert_allclose(np.linalg.inv(prior.precision), root @ root.T, atol=0.1)
     # Unpenalised, 23 coefficients drawn from their posterior would leave an error of 0.1.
-    assert np.sqrt(np.mean((prior.means - means) ** 2)) < 0.085
+    assert np.sqrt(np.mean((prior.means[:, :3] - means) ** 2)) < 0.085
 
 
 def features_of(mask, workers):

@@ -80,7 +80,7 @@ class Plan:
             rank = next(size for size in _RANKS if size >= supported)
             if rank < _RANKS[1] and min(rows, cols) > 8 and rows + cols < 20_000:
                 rank = _RANKS[1]
-            if rank > _RANKS[1]:
+            if rank > _RANKS[1] and effort != "best":
                 lower_rank = _RANKS[_RANKS.index(rank) - 1]
             ranks = [rank] + [
                 higher

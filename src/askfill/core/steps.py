@@ -22,16 +22,6 @@ from askfill.core.lanes import (
 NOT_FIRST = np.array([np.arange(LANES) > 0, np.ones(LANES)], np.float32)
 """A mask without place 0, for a line's first vector and then for its others."""
 
-COUNTER_STEP, MIXERS = 0x9E3779B97F4A7C15, (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
-
-
-@step
-def random_bits(key: np.uint64, counter: Index) -> np.uint64:
-    """Bits that depend on the key and counter alone (SplitMix64); the high ones are the best."""
-    bits = key + np.uint64(counter) * np.uint64(COUNTER_STEP)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(MIXERS[0])
-    return (bits ^ (bits >> np.uint64(27))) * np.uint64(MIXERS[1])
-
 
 @step
 def dot(first: Floats, i: Index, second: Floats, j: Index) -> float:

@@ -23,8 +23,8 @@ _Out = TypeVar("_Out")
 
 # A share smaller than this, in multiply-adds, costs more to hand over than to do.
 _LEAST_SHARE = 3_000_000
-# Several shares a thread even out the load, and let Ctrl-C in between them.
-_SHARES_PER_THREAD = 4
+# Several ample shares a thread even out the load, and let Ctrl-C in between them.
+_SHARES_PER_THREAD, _AMPLE_SHARE = 4, 15_000_000
 _MOST_SHARE = 300_000_000
 
 CACHED = 1 << 18
@@ -98,10 +98,10 @@ class Workers:
 
     def balanced(self, task: Callable[..., None], spent: Ints, *args: Any) -> None:
         """Like `each`, for unequal items: ``spent[i]`` is the cost of those before item ``i``."""
-        shares = self._shares(int(spent[-1]))
-        edges = np.searchsorted(spent, np.arange(shares + 1) * spent[-1] // shares)
-        edges[-1] = len(spent) - 1
-        self._run(task, edges.tolist(), args)
+        shares, edges = self._shares(total := int(spent[-1])), [0, len(spent) - 1]
+        if shares > 1:
+            edges[1:1] = spent.searchsorted(np.arange(1, shares) * total // shares).tolist()
+        self._run(task, edges, args)
 
     def map(self, task: Callable[[_In], _Out], items: Sequence[_In]) -> list[_Out]:
         """The result, for each of a few items, of a task that is mostly kernels."""
@@ -122,8 +122,8 @@ class Workers:
         return self.map(task, list(blocks(0, count, width, CACHED)))
 
     def _shares(self, work: int) -> int:
-        usual = min(work // _LEAST_SHARE, self.threads * _SHARES_PER_THREAD)
-        return max(1, usual, work // _MOST_SHARE)
+        each = min(work // (_AMPLE_SHARE * self.threads) + 1, _SHARES_PER_THREAD)
+        return max(1, min(work // _LEAST_SHARE, self.threads * each), work // _MOST_SHARE)
 
     def _run(self, task: Callable[..., None], edges: list[int], args: tuple[Any, ...]) -> None:
         if len(edges) == 2 or self.threads == 1:

@@ -31,48 +31,35 @@ def align(
     -------
     The matrices by which the rows' and the columns' vectors were multiplied, once centred.
     """
-    factors = slice(1, rank + 1)
-    sides = (rows, cols)
-    centres, roots = [], []
-    for side in sides:
-        draws = side[0, :-1]
-        centres.append(_centre(side, space))
-        scatter = _inner(draws, draws, space)[factors, factors]
-        scatter += np.eye(rank) * (_RIDGE + 1e-6 * np.trace(scatter))
-        roots.append(np.linalg.cholesky(scatter / (len(draws) + 1)))
+    factors, sides = slice(1, rank + 1), (rows, cols)
+    # With ones in the last place, which is padding, one product can sum and another can shift.
+    rows[:, :, -1] = cols[:, :, -1] = 1
+    sums = np.array([_inner(side[0, :-1], side[0, :-1], space) for side in sides])
+    counts = sums[:, -1:, -1:]
+    centres = sums[:, -1:] / counts
+    scatters = (sums - sums[:, :, -1:] * centres)[:, factors, factors]
+    diagonals = np.einsum("sii->si", scatters)
+    diagonals += _RIDGE + 1e-6 * np.einsum("sii->s", sums[:, factors, factors])[:, None]
+    roots = np.linalg.cholesky(scatters / (counts + 1))
 
     left, strengths, right = np.linalg.svd(roots[0].T @ roots[1])
-    bases = [roots[1] @ right.T / np.sqrt(strengths), roots[0] @ left / np.sqrt(strengths)]
-    overlap = bases[0].T + bases[1].T  # with nothing to turn toward, turn as little as possible
+    bases = np.array([roots[1] @ right.T, roots[0] @ left]) / np.sqrt(strengths)
+    overlaps = bases.mT  # with nothing to turn toward, turn as little as possible
     if toward is not None:
-        by_rows, by_cols = (
-            basis.T @ _inner(side[1], earlier, space)[factors, factors]
-            for basis, side, earlier in zip(bases, sides, toward, strict=True)
-        )
-        overlap = by_rows + by_cols
-    left, _, right = np.linalg.svd(overlap)
-    bases = [basis @ left @ right for basis in bases]
+        both = np.array([_inner(s[1], t, space) for s, t in zip(sides, toward, strict=True)])
+        overlaps = overlaps @ (both - centres.mT * both[:, -1:])[:, factors, factors]
+    left, _, right = np.linalg.svd(overlaps[0] + overlaps[1])
 
+    changes = np.zeros_like(sums)
+    changes[:, 0, 0], changes[:, factors, 0] = 1, centres[::-1, 0, factors]
+    changes[:, factors, factors] = bases @ (left @ right)
+    changes[:, -1:] = -centres @ changes
     # The rows' biases stay centred, and the columns' carry the table's level.
-    cols[:, :, 0] += float(
-        centres[0][0] + centres[1][0] + centres[0][factors] @ centres[1][factors]
-    )
-    changes = []
-    for side, basis, other_centre in zip(sides, bases, centres[::-1], strict=True):
-        change = np.eye(side.shape[2], dtype=np.float32)
-        change[factors, factors], change[factors, 0] = basis, other_centre[factors]
+    changes[1, -1, 0] += centres[1, 0, 0] - changes[0, -1, 0]
+    for side, change in zip(sides, changes, strict=True):
         _transform(side.reshape(-1, side.shape[2]), space.put(change), space)
-        changes.append(change[: rank + 1, : rank + 1])
-    return changes[0], changes[1]
-
-
-def _centre(side: Held, space: Space) -> Doubles:
-    """Take the mean draw from all of a side's vectors, and return it."""
-    draws, ones = side[0, :-1], space.zeros(side.shape[1] - 1) + 1
-    centre = _inner(draws, ones[:, None], space)[:, 0] / len(draws)
-    held = space.put(centre)
-    space.blocks(lambda at: space.xp.subtract(side[:, at], held, out=side[:, at]), *side.shape[1:])
-    return centre
+    by_rows, by_cols = changes[:, : rank + 1, : rank + 1].astype(np.float32)
+    return by_rows, by_cols
 
 
 def _inner(first: Held, second: Held, space: Space) -> Doubles:

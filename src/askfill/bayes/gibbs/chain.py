@@ -16,6 +16,7 @@ from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.pattern import Features, pattern_features
 from askfill.bayes.gibbs.predictors import Predictors
 from askfill.bayes.gibbs.prior import Prior
+from askfill.bayes.gibbs.randomness import new_key
 from askfill.bayes.gibbs.space import Held, Space
 from askfill.bayes.gibbs.sweep import Conditions, Results
 from askfill.bayes.gibbs.targets import Targets
@@ -132,7 +133,7 @@ class Chain:
         return self.residual / (float(square - mean**2) + 1 / self.precision)
 
     def factor_strengths(self) -> Floats:
-        """What each explains in a typical row or column over the noise variance, strongest first."""
+        """The variance that each explains in a typical line, over the noise's; strongest first."""
         factors = [
             self._space.get(side.vectors[1, : side.measured, 1 : self.rank + 1])
             for side in (self.rows, self.cols)
@@ -145,8 +146,9 @@ class Chain:
     def noise_variances(self) -> tuple[Floats, Floats]:
         """Expected variances by row, averaging one, and by column; a cell's is their product."""
         rows = self.rows.noise.variances()
-        level = rows.mean() * self.targets.replication.variance(1) / self.precision
-        return rows / rows.mean(), self.cols.noise.variances() * level
+        average = float(rows.sum()) / len(rows)
+        level = average * self.targets.replication.variance(1) / self.precision
+        return rows / average, self.cols.noise.variances() * level
 
     def align(self, toward: tuple[Held, Held] | None) -> None:
         """Express the same state in coordinates close to those of earlier vectors."""
@@ -167,7 +169,7 @@ class Chain:
             side.prior.precision,
             side.prior.tightness,
             side.prior.means,
-            self.rng.integers(2**64, dtype=np.uint64),
+            new_key(self.rng),
             _RELAXATION * started,
         )
         results = Results(side.vectors[0], side.vectors[1], side.errors, covariances)

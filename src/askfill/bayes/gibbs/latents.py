@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from askfill.bayes.gibbs.randomness import uniform
 from askfill.core.arrays import Doubles, Floats, Index, Ints, Positions
 from askfill.core.kernels import kernel, step
 from askfill.core.sparse import Groups
-from askfill.core.steps import dot, random_bits
+from askfill.core.steps import dot
 from askfill.core.threads import Workers
 
 # Straight lines through these tables are five times as fast as the library's functions.
@@ -70,8 +71,7 @@ def _truncated(low: float, high: float, key: np.uint64, counter: Index) -> float
     low, high = min(sign * low, sign * high), max(sign * low, sign * high)
     below = _look_up(_CDF, low / (2 * _REACH) + 0.5)
     above = _look_up(_CDF, high / (2 * _REACH) + 0.5)
-    uniform = (np.int64(random_bits(key, counter) >> np.uint64(32)) + 0.5) * 2.0**-32
-    chance = float(below + uniform * (above - below))
+    chance = float(below + uniform(key, counter) * (above - below))
     if _TAIL <= chance <= 1 - _TAIL:
         draw = _look_up(_QUANTILES, chance)
     else:

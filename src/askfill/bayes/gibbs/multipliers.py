@@ -3,15 +3,16 @@
 import numpy as np
 from scipy.special import gammaln
 
-from askfill.core.arrays import Floats
+from askfill.bayes.gibbs.randomness import draw_gammas, new_key
+from askfill.core.arrays import Doubles, Floats
 from askfill.core.threads import Workers
 
 # From tails as heavy as a t with five degrees of freedom, to no variation at all.
 _SHAPES = np.geomspace(2.5, 300, 12)
 # This many rows settle the shape; more would only cost time.
 _MOST_ROWS = 1000
-# So many rows are drawn from one stream of random numbers, on one thread.
-_STREAM = 1 << 15
+# What a draw costs, in multiply-adds.
+_DRAW = 300
 
 
 class Multipliers:
@@ -35,32 +36,27 @@ class Multipliers:
     def __init__(self, counts: Floats) -> None:
         self._halves = counts / 2
         self._judges = np.flatnonzero(counts)[:: len(counts) // _MOST_ROWS + 1]
-        self._exponents = _SHAPES[:, None] + self._halves[self._judges]
-        self._constants = (gammaln(self._exponents) - gammaln(_SHAPES)[:, None]).sum(axis=1)
-        self._constants -= np.log(_SHAPES) * self._halves[self._judges].sum()
+        exponents = _SHAPES[:, None] + self._halves[self._judges]
+        self._exponents = exponents.astype(np.float32)
+        self._constants = (gammaln(exponents) - exponents * np.log(exponents)).sum(axis=1)
+        self._constants += len(self._judges) * (_SHAPES * np.log(_SHAPES) - gammaln(_SHAPES))
         self.values = np.ones(len(counts))
-        self.shapes: Floats = _SHAPES[-1] + self._halves
-        self.rates: Floats = self.shapes.copy()
+        self.shapes: Doubles = _SHAPES[-1] + self._halves
+        self.rates: Doubles = self.shapes.copy()
 
     def draw(self, squares: Floats, rng: np.random.Generator, workers: Workers) -> None:
         """Draw ``a`` with the multipliers integrated out, then the multipliers.
 
         `squares` is each row's sum of squares, in units of the precision that they multiply.
         """
-        logs = np.log1p(squares[self._judges] / (2 * _SHAPES[:, None]))
-        evidence = self._constants - np.einsum("ai,ai->a", self._exponents, logs)
-        shape = _SHAPES[np.argmax(evidence + rng.gumbel(size=len(_SHAPES)))]
-        streams = [rng] + [
-            np.random.default_rng(rng.integers(2**63))
-            for _ in range(_STREAM, len(squares), _STREAM)
-        ]
-
-        def draw_stream(k: int) -> None:
-            at = slice(k * _STREAM, (k + 1) * _STREAM)
-            self.shapes[at], self.rates[at] = shape + self._halves[at], shape + squares[at] / 2
-            self.values[at] = streams[k].standard_gamma(self.shapes[at]) / self.rates[at]
-
-        workers.map(draw_stream, range(len(streams)))
+        halves = squares / 2
+        # Each rate over its shape is near one, where single precision serves for the logarithm.
+        ratios = np.add.outer(_SHAPES, halves[self._judges], dtype=np.float32) / self._exponents
+        evidence = self._constants - np.vecdot(self._exponents, np.log(ratios), dtype=np.float64)
+        shape = _SHAPES[(evidence + rng.gumbel(size=len(_SHAPES))).argmax()]
+        self.shapes, self.rates = shape + self._halves, np.add(shape, halves, dtype=np.float64)
+        drawn = new_key(rng), self.shapes, self.rates, self.values
+        workers.each(draw_gammas, len(halves), _DRAW, *drawn)
 
     def variances(self, first: int = 0) -> Floats:
         """The expected inverse of each multiplier, from that of row `first` on."""

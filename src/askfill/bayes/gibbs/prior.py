@@ -12,8 +12,11 @@ import numpy as np
 from askfill.bayes.gibbs.members import Members
 from askfill.bayes.gibbs.multipliers import Multipliers
 from askfill.bayes.gibbs.predictors import Predictors
+from askfill.bayes.gibbs.randomness import draw_gammas, new_key
+from askfill.bayes.gibbs.regression import draw_regression
 from askfill.bayes.gibbs.space import Held, Space
 from askfill.core.arrays import Doubles, Floats, Ints
+from askfill.core.lanes import padded
 
 # The variance that the prior expects of a bias, for standardised values. With more cells than
 # this it may follow the biases down, since it would otherwise keep needless ones alive.
@@ -33,7 +36,7 @@ class Prior:
     Attributes
     ----------
     means, precision, tightness
-        Each row's W' f + m, then P, and each row's s.
+        Each row's W' f + m, padded as its vector is, then P, and each row's s.
     """
 
     moving = (
@@ -53,15 +56,15 @@ class Prior:
         self._pattern_spread = space.inner(pattern, pattern) / rows
         self._pattern_weights: Floats = np.zeros((predictors.patterned, rank + 1))
         self._sources = predictors.sources
-        self._source_sizes = np.bincount(predictors.sources)
-        self._penalties = np.full(len(self._source_sizes), 10.0)
+        self._penalty_shapes = (1 + (rank + 1) * np.bincount(predictors.sources)) / 2
+        self._penalties = np.full(len(self._penalty_shapes), 10.0)
         self._members = Members(predictors.members, rows, rank + 1) if predictors.members else None
         self._tails = Multipliers(np.where(counts > 0, rank + 1.0, 0.0))
         self._weight = _WEIGHT + _THIN_WEIGHT * rows**2 / counts.sum()
         self._least = _BIAS_VARIANCE * np.clip(_FEW_CELLS / counts.sum(), 0.05, 1) ** 2
         factor_variance = np.sqrt(explained / max(rank, 1))
         self._expected = np.diag([_BIAS_VARIANCE] + [factor_variance] * rank)
-        self.means = space.zeros(len(counts), rank + 1)
+        self.means = space.zeros(len(counts), padded(rank + 2))
         self.precision: Floats = np.linalg.inv(2 * self._expected).astype(np.float32)
         self.tightness: Floats = np.ones(len(counts), np.float32)
 
@@ -73,13 +76,13 @@ class Prior:
         `partners` are the other side's vectors.
         """
         rows, members, space = self._measured, self._members, self._space
-        vectors = vectors[:, : len(self.precision)]
-        targets = vectors if members is None else vectors - space.put(members.means)
+        used = slice(len(self.precision))
+        targets = vectors[:, used] - space.put(members.means) if members else vectors[:, used]
         root = space.put(self._draw_regression(targets[:rows], warming_up, rng))
-        if members is not None:
-            unexplained = space.get((targets - self.means)[:rows])
+        if members:
+            unexplained = space.get((targets - self.means[:, used])[:rows])
             members.draw(unexplained, self.precision, self.tightness, space.get(partners), rng)
-            self.means += space.put(members.means)
+            self.means[:, used] += space.put(members.means)
 
         def squares_of(block: slice) -> Floats:
             offsets = (vectors[block] - self.means[block]) @ root
@@ -105,7 +108,7 @@ class Prior:
             self._members.change_basis(change)
 
     def _draw_regression(self, targets: Held, warming_up: bool, rng: np.random.Generator) -> Floats:
-        """Set `precision` to P and `means` to W' f. Returns a root of P."""
+        """Set `precision` to P and `means` to W' f. Returns a padded root of P."""
         space, features = self._space, self._features
         size, count = len(self.precision), features.shape[1]
 
@@ -123,27 +126,15 @@ class Prior:
             variance = 1 / self.precision[0, 0]
             self._expected[0, 0] = min(max(variance, self._least), _BIAS_VARIANCE)
         gram[count:, count:] += (self._weight + _WARM_UP_WEIGHT * warming_up) * self._expected
-        # Its corners are roots of W's precision and of the scatter that W leaves.
-        upper = np.linalg.cholesky(gram, upper=True)
-        bartlett = _bartlett(size, len(targets) + size - 1 + self._weight, rng)
-        root = np.linalg.solve(upper[count:, count:], bartlett)
-        self.precision = (root @ root.T).astype(np.float32)
-
-        noise = rng.standard_normal((count, size)) @ np.linalg.inv(root)
-        weights = np.linalg.solve(upper[:count, :count], upper[:count, count:] + noise)
-        self._pattern_weights = weights[1 : len(self._pattern_spread) + 1]
-        held, means = space.put(weights), self.means
+        freedom, means = len(targets) + size - 1 + self._weight, self.means
+        weights, root, squares = draw_regression(gram, count, means.shape[1], freedom, new_key(rng))
+        self.precision = (root[:size] @ root[:size].T).astype(np.float32)
+        self._pattern_weights = weights[1 : len(self._pattern_spread) + 1, :size]
+        held = space.put(weights)
+        if count == 1:  # a product over one feature is several times slower
+            means[:] = held
+            return root
         space.blocks(lambda at: space.xp.matmul(features[at], held, out=means[at]), *features.shape)
-        squares = np.bincount(self._sources, np.square(weights[1:] @ root).sum(axis=1))
-        self._penalties = rng.standard_gamma((1 + size * self._source_sizes) / 2) / (
-            0.05 + squares / 2
-        )
+        rates = 0.05 + np.bincount(self._sources, squares[1:]) / 2
+        draw_gammas(0, len(rates), new_key(rng), self._penalty_shapes, rates, self._penalties)
         return root
-
-
-def _bartlett(size: int, freedom: float, rng: np.random.Generator) -> Floats:
-    """B such that B B' is a Wishart draw of unit scale (Bartlett's construction)."""
-    steps = np.arange(size)
-    factor = rng.standard_normal((size, size)) * (steps[:, None] > steps)
-    factor[steps, steps] = np.sqrt(rng.chisquare(freedom - steps))
-    return factor

@@ -36,7 +36,7 @@ class Sums:
 
         def add_block(at: slice) -> None:
             self.means[at] += means[at]
-            self._prior_means[at, : len(prior.precision)] += prior.means[at]
+            self._prior_means[at] += prior.means[at]
 
         space.blocks(add_block, *means.shape)
         self._noise += noise

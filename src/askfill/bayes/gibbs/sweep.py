@@ -16,11 +16,11 @@ multiply-adds an observation and ``width**3 / 6`` a row.
 
 import math
 from itertools import accumulate, pairwise
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from askfill.bayes.gibbs.randomness import COUNTER_STEP, normal
 from askfill.core.arrays import Floats, Index, Ints, Positions
 from askfill.core.kernels import aligned_zeros, kernel, step
 from askfill.core.lanes import (
@@ -37,7 +37,6 @@ from askfill.core.lanes import (
     wide_splat,
     wide_spread,
 )
-from askfill.core.steps import COUNTER_STEP, random_bits
 from askfill.core.threads import Workers
 
 # Observations gathered at a time: the buffer stays in the first-level cache.
@@ -48,12 +47,6 @@ _CACHE_LINE, _CACHED = 16, 1 << 19
 ROUNDING = 1e-6
 
 _ONE_HOT = np.eye(LANES, dtype=np.float32)
-
-QUANTILE_BITS = 12
-_quantiles = np.array(
-    [NormalDist().inv_cdf((k + 0.5) / 2**QUANTILE_BITS) for k in range(2**QUANTILE_BITS)]
-)
-NORMAL = (_quantiles / _quantiles.std()).astype(np.float32)
 
 
 class Lines(NamedTuple):
@@ -78,7 +71,7 @@ class Conditions(NamedTuple):
     noise: Floats  # each row's t
     precision: Floats  # P, before each row's own multiplier
     tightness: Floats  # that multiplier
-    prior_means: Floats
+    prior_means: Floats  # which may be padded
     key: np.uint64  # seeds the noise
     relaxation: float  # how far a draw leans away from the one before it
 
@@ -149,13 +142,6 @@ def _scratch(size: int, width: int) -> _Scratch:
     block = aligned_zeros(edges[-1])
     parts = (block[start:stop] for start, stop in pairwise(edges))
     return _Scratch._make(map(np.ndarray.reshape, parts, shapes))
-
-
-@step
-def _normal(key: np.uint64, counter: int) -> np.float32:
-    """A standard normal that depends on the key and counter alone."""
-    bits = random_bits(key, counter)
-    return NORMAL[bits >> np.uint64(64 - QUANTILE_BITS)]  # type: ignore[no-any-return]
 
 
 @step
@@ -366,7 +352,7 @@ def _draw_batches(
         _solve_mean(given.precision, scratch)
         for i in range(size):
             for lane in range(WIDE):
-                draw[i, lane] = fresh * _normal(given.key, (first + lane) * size + i)
+                draw[i, lane] = fresh * normal(given.key, (first + lane) * size + i)
         _solve_upper(scratch.lower, draw, np.int64(0))
         for lane in range(count):
             row = first + lane

@@ -8,6 +8,7 @@ import numpy as np
 
 from askfill.bayes.gibbs.evidence import Evidence
 from askfill.bayes.gibbs.latents import Scores, draw_latents
+from askfill.bayes.gibbs.randomness import new_key
 from askfill.bayes.gibbs.strengths import Strengths
 from askfill.bayes.values.replicates import Replication
 from askfill.core.arrays import Doubles, Floats
@@ -82,8 +83,7 @@ class Targets:
         """Redraw the latent values and the strengths; see `Scores` for the arguments."""
         offsets = _NONE if self.strengths is None else self.strengths.offsets
         parts = self.replication
-        key = rng.integers(2**64, dtype=np.uint64)
-        scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, key)
+        scores = Scores(*factors, *spreads, offsets, parts.shared, parts.scatter, new_key(rng))
         if self.ratings is not None and settling:
             self.ratings = self.ratings.with_better_cuts(self._slots, scores, rng)
             if not self.show_scale and self._measured.has_replicates:

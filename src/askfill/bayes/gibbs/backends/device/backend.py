@@ -15,13 +15,13 @@ from torch import Tensor
 from askfill.bayes.gibbs.backends.device import plain
 from askfill.bayes.gibbs.backends.device.pieces import Batch, Observed, batches, by_row
 from askfill.bayes.gibbs.backends.device.space import DeviceSpace
+from askfill.bayes.gibbs.randomness import COUNTER_STEP, MIXERS, NORMAL, QUANTILE_BITS
 from askfill.bayes.gibbs.space import Space
-from askfill.bayes.gibbs.sweep import NORMAL, QUANTILE_BITS, Conditions, Results
+from askfill.bayes.gibbs.sweep import Conditions, Results
 from askfill.bayes.gibbs.targets import Targets
 from askfill.core.arrays import Floats
 from askfill.core.cells import Cells, Shape
 from askfill.core.devices import BLOCK, on, torch_device
-from askfill.core.steps import COUNTER_STEP, MIXERS
 from askfill.core.threads import Workers
 
 log = logging.getLogger(__name__)
@@ -73,8 +73,9 @@ class Device:
         with torch.cuda.device(prior.get_device()):  # Triton launches on the current GPU
             for batch in self._batches(axis, kernels.PIECE, kernels.numbers_per_piece(width)):
                 rows = batch.rows
+                means = torch.as_tensor(given.prior_means)[rows, :size].contiguous()
                 normals = self._normals(given.key, rows, size)
-                own = prior, noise[rows], tightness[rows], given.prior_means[rows], normals
+                own = prior, noise[rows], tightness[rows], means, normals
                 kernels.draw(cells, batch, given.design, own, given.relaxation, held.of(rows))
         results.errors[:] = self.space.get(held.errors)
 
@@ -96,7 +97,7 @@ class Device:
         return self._batched[key]
 
     def _normals(self, key: np.uint64, rows: slice, size: int) -> Tensor:
-        """As `askfill.core.steps.random_bits`, in signed integers, whose products wrap alike."""
+        """As `askfill.bayes.gibbs.randomness.normal`, in signed integers, which wrap alike."""
         counters = torch.arange(rows.start * size, rows.stop * size, device=self._device)
         bits = counters * _signed(COUNTER_STEP) + _signed(int(key))
         for shift, mixer in zip((30, 27), MIXERS, strict=True):
