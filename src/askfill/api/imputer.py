@@ -1,16 +1,15 @@
 """The default model as a scikit-learn transformer."""
 
 import logging
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from askfill.api.table import Table
+from askfill.bayes.fitting import fit_bayes
 from askfill.bayes.options import BayesOptions
-from askfill.bayes.plan import Effort, Plan
+from askfill.bayes.plan import Effort
 from askfill.bayes.uses.unseen import RowFiller
-from askfill.completers.bayes import complete_bayes
 from askfill.core.arrays import Doubles
 from askfill.core.checks import check_whole
 from askfill.core.extras import require
@@ -99,12 +98,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self._scales = farthest * np.maximum(np.nanstd(table / farthest, axis=0), 1 / _FARTHEST)
         table /= self._scales
         problem = Table.of(table).problem(self.seed, workers)
-        sizes = len(table), table.shape[1], len(problem.measured)
+        given = problem.data, problem.measured, problem.sides, options, self.seed, workers
         # Near rows supply what higher ranks would, in a fraction of the time.
-        plan = Plan.choose(
-            *sizes, binary=False, timed=False, effort=self.effort, rank=None, draws=None
-        )
-        posterior = complete_bayes(problem, replace(options, rank=plan.ranks[0])).posterior
+        posterior = fit_bayes(*given, rank_may_rise=False)
         return RowFiller.of(posterior, table, self.seed, workers)
 
     def __sklearn_is_fitted__(self) -> bool:

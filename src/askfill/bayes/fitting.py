@@ -49,6 +49,7 @@ def fit_bayes(
     options: BayesOptions,
     seed: int,
     workers: Workers,
+    rank_may_rise: bool = True,
 ) -> Posterior:
     """Fit the default model in this process. `measured` is `data` with its replicates merged."""
     if not len(measured):
@@ -57,6 +58,8 @@ def fit_bayes(
     announce_outliers(table.outliers)
     timed, cells = options.drift == "auto" and data.times is not None, len(table.measured)
     job = Job.of(table, table.measured.occupied, cells, timed, sides, options, seed)
+    if not rank_may_rise:
+        job = replace(job, plan=replace(job.plan, ranks=job.plan.ranks[:1]))
     check_room(job.plan, sum(job.shape), cells, job.bytes_per_cell, timed)
     if options.device != "cpu":
         check_room_on(options.device, job.plan, sum(job.shape), cells)

@@ -15,6 +15,7 @@ multiply-adds an observation and ``width**3 / 6`` a row.
 """
 
 import math
+import threading
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ _CACHE_LINE, _CACHED = 16, 1 << 19
 ROUNDING = 1e-6
 
 _ONE_HOT = np.eye(LANES, dtype=np.float32)
+_own = threading.local()
 
 
 class Lines(NamedTuple):
@@ -134,6 +136,13 @@ def gram_products(lines: Lines, design: Floats, size: int, workers: Workers) -> 
 
 
 def _scratch(size: int, width: int) -> _Scratch:
+    """This thread's. Making it afresh would take a tenth of a small table's half-sweep."""
+    if getattr(_own, "sizes", None) != (size, width):
+        _own.scratch, _own.sizes = _new_scratch(size, width), (size, width)
+    return _own.scratch  # type: ignore[no-any-return]
+
+
+def _new_scratch(size: int, width: int) -> _Scratch:
     room = padded(width, WIDE)
     # The spare vector stops the lines of a G from competing for the same few places in the cache.
     shapes = [(_GATHERED, room), (width, room + 1, WIDE), (size, size, WIDE)]
