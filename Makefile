@@ -27,8 +27,10 @@ clean:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+# pip would compile on one core. Some packages ship templates that are not valid Python.
 .venv/installed-dev: pyproject.toml | .venv/bin/python
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib src || true
 	touch $@ .venv/installed
 
 .venv-peers/installed: benchmarks/peers.txt | .venv-peers/bin/python
