@@ -1,6 +1,7 @@
 """Fits on a cluster of real worker processes, and the models that they give."""
 
 import io
+import itertools
 import pickle
 import shutil
 
@@ -81,9 +82,10 @@ def test_a_killed_worker_changes_nothing(own_client, monkeypatch):
     frame, sweep = dask.dataframe.from_pandas(lines, 3), Chain.sweep
     expected = askfill.fit(frame, client=client, draws=4).predict(GAPS)
     victim = psutil.Process(min(client.run(lambda: psutil.Process().pid).values()))
+    sweeps = itertools.count()
 
     def with_a_loss(chain, *given, **named):
-        if chain.sweeps == 4:
+        if next(sweeps) == 4:
             victim.kill()
         sweep(chain, *given, **named)
 

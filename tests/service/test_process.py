@@ -41,7 +41,7 @@ def test_a_full_disk_acknowledges_nothing_and_the_server_goes_on(serve, path):
                 resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (200_000, most))
                 replies = [send(k) for k in range(20)]
                 assert {reply.status_code for reply in replies} == {200, 507}
-                assert "Nothing was stored" in replies[-1].text
+                assert all(r.is_success or "Nothing was stored" in r.text for r in replies)
                 resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (most, most))
                 replies.append(send(20))
                 assert replies[-1].is_success
