@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _STILL_FALLING = 0.03
 # The last of the factors that fit only noise comes out ten times weaker than this.
 _CLEARLY_IN_USE = 0.2
-# Leaving out all from one as weak as this cost under 0.1% of the error on validation data.
+# Leaving out all from one this weak raised validation errors by 0.05% on average, and 0.2% at most.
 _IDLE = 0.04
 
 
