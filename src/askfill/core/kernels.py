@@ -16,7 +16,6 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
-from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 from askfill.core import lanes
@@ -43,8 +42,8 @@ class _Cache(FunctionCache):
     """numba's cache, made quicker to load from and safe across changes to askfill."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own first imports all that compiling would need, which takes a fifth of a second.
-        rtsys.initialize(context)
+        # numba's own first imports all that compiling would need, and compiles its reference
+        # counting, which kernels do without. That takes a quarter of a second.
         with self._guard_against_spurious_io_errors():
             try:
                 return self._load_overload(signature, context)
