@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from typer.main import get_command
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import askfill
 from askfill.cli.main import app
@@ -93,7 +92,7 @@ def test_the_reference_names_all_that_is_public():
         f"{module}.{name}" for module in modules for name in getattr(askfill, module).__all__
     }
     public |= {f"Model.{name}" for name in vars(askfill.Model) if not name.startswith("_")}
-    public |= {f"askfill {name}" for name in get_command(app).commands}
+    public |= {f"askfill {name}" for name in app.commands}
     index = PAGES["docs/reference/README.md"]
     first_cells = re.findall(r"^(?:\||##) ([^|\n]*)", index, re.MULTILINE)
     named = set(re.findall(r"`(\w[\w. ]*)", " ".join(first_cells)))

@@ -18,7 +18,7 @@ COMPLETER, SAMPLER = re.findall(r"```python\n(.*?)```", MAP.read_text("utf-8"), 
 
 USES = """
 from pathlib import Path
-from typer.testing import CliRunner
+from click.testing import CliRunner
 import askfill
 from askfill.cli.main import app
 

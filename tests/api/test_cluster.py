@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import askfill
 from askfill import InputError

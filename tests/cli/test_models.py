@@ -7,14 +7,13 @@ from pathlib import Path
 
 import openpyxl
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import askfill
 from askfill.api.learner import Recipe
 from askfill.cli import models
 from askfill.cli.inputs import read_data
 from askfill.cli.main import app
-from askfill.cli.options import Reading
 from askfill.data.synthetic import drug_screen
 
 
@@ -56,7 +55,7 @@ def test_a_model_stands_for_its_data_without_a_fit(monkeypatch):
     monkeypatch.delattr("askfill.bayes.fitting.fit_bayes")
     for line, output in zip(lines, expected, strict=True):
         assert run(f"{line} model --threads 1").stdout == output
-    assert len(read_data([Path("model"), Path("more.csv")], Reading(*[None] * 12), None, [])) == 72
+    assert len(read_data([Path("model"), Path("more.csv")], {}, None, [])) == 72
 
 
 def test_a_sheet_may_be_told_again_and_counts_once():

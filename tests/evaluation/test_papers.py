@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from scipy.sparse import csgraph
-from typer.testing import CliRunner
 
 import askfill
 from askfill.cli.main import app

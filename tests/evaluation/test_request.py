@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import askfill
 from askfill.cli.main import app

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import askfill
-from askfill.cli.options import Reading
+from askfill.cli.options import Given
 from askfill.cli.terminal import log
 
 if TYPE_CHECKING:
@@ -49,8 +49,8 @@ class Source:
 
 
 def read_source(
-    data: list[Path] | None,
-    reading: Reading,
+    data: list[Path],
+    reading: Given,
     output: Path | None,
     options: Mapping[str, Any],
     other_inputs: Iterable[object] = (),
@@ -62,13 +62,13 @@ def read_source(
     inputs = [*other_inputs, *options.values()]
     if not holds_model(data):
         return Source(read_data(data, reading, output, inputs))
-    check_output(output, [*(data or []), *inputs])
-    model = model_in(data, *map(options.get, _MACHINE), **reading.given())
+    check_output(output, [*data, *inputs])
+    model = model_in(data, *map(options.get, _MACHINE), **reading)
     return Source(model.learner.ledger.at_hand(), model)
 
 
 def read_data(
-    data: list[Path] | None, reading: Reading, output: Path | None, other_inputs: Iterable[object]
+    data: list[Path], reading: Given, output: Path | None, other_inputs: Iterable[object]
 ) -> Observations:
     """Check the output's place, then read the data and say how it was understood.
 
@@ -77,9 +77,9 @@ def read_data(
     from askfill.api.saving import observations_of
     from askfill.data.write import check_output
 
-    check_output(output, [*(data or []), *other_inputs])
+    check_output(output, [*data, *other_inputs])
     if not data:
         return askfill.Observations.empty()
-    observations = observations_of(data, **reading.given())
+    observations = observations_of(data, **reading)
     log.info("%s: %s", observations.source, observations.describe())
     return observations

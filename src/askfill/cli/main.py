@@ -3,20 +3,29 @@
 import gc
 import sys
 
-import typer
+import click
 
 from askfill.cli import evidence, models, papers, serving, tables
 
-app = typer.Typer(
+
+class _Program(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of their use, where Click would sort them."""
+        return list(self.commands)
+
+
+app = _Program(
     help="Tells you which cells of a table to measure next, and fills in the rest with intervals.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        *(tables.fill, tables.ask, tables.top, tables.means, models.fit, models.tell),
+        *(evidence.evaluate, evidence.simulate, evidence.demo, papers.reproduce, serving.serve),
+    ],
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "show_default": True,
+    },
 )
-for module in (tables, models, evidence, papers, serving):
-    app.add_typer(module.commands)
 
 
 def run() -> None:

@@ -5,15 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Argument, Option
+from click import Argument
 
 import askfill
+from askfill.cli.command import command
 from askfill.cli.inputs import read_source
-from askfill.cli.options import Completer, Completing, Reading, Threads, named_method, with_groups
-from askfill.cli.terminal import command, log
+from askfill.cli.options import (
+    COMPLETER,
+    COMPLETING,
+    READING,
+    THREADS,
+    Given,
+    named_method,
+    option,
+    paths,
+    switch,
+)
+from askfill.cli.terminal import log
 from askfill.core.errors import InputError
 from askfill.core.extras import require
 from askfill.data.formats.model_file import is_model_file
@@ -22,75 +32,72 @@ from askfill.data.wording import counted
 if TYPE_CHECKING:
     from askfill.api.model import Model
 
-commands = typer.Typer()
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
 
 
-@commands.command()
-@with_groups
+@command(
+    paths("data", "What is measured so far, or a model to fit afresh.", required=False),
+    option("--output -o", Path, "MODEL", "Write the model here.", required=True),
+    COMPLETER,
+    option("--checkpoint", Path, "FILE", "Keep the fit's state here, and resume from it."),
+    option("--cluster", str, "ADDRESS", "Fit Parquet files on this Dask scheduler."),
+    reading=READING,
+    completing=COMPLETING,
+)
 def fit(
-    reading: Reading,
-    completing: Completing,
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="MODEL", help="Write the model here.")
-    ],
-    data: Annotated[
-        list[Path] | None,
-        Argument(metavar="DATA", help="What is measured so far, or a model to fit afresh."),
-    ] = None,
-    method: Completer = None,
-    checkpoint: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep the fit's state here, and resume from it.")
-    ] = None,
-    cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Fit Parquet files on this Dask scheduler.")
-    ] = None,
+    data: list[Path],
+    output: Path,
+    method: str | None,
+    checkpoint: Path | None,
+    cluster: str | None,
+    reading: Given,
+    completing: Given,
 ) -> None:
     """Fit a model and save it, to use in place of the data."""
     from askfill.api.calls import refit
 
     def fitted() -> Model:
-        name, options = named_method(method, completing.given())
+        name, options = named_method(method, completing)
         options |= {"checkpoint": checkpoint} if checkpoint else {}
         if cluster:
-            return _fitted_on(cluster, data or [], reading, name, options)
+            return _fitted_on(cluster, data, reading, name, options)
         source = read_source(data, reading, None, options)
         if source.saved is None:
             return askfill.fit(source.data, name, **options)
         return refit(source.saved, name, **options)
 
-    with command():
-        if _is_among(output, data or []):
-            with _alone_with(output):
-                fitted().save(output)
-        else:
-            _check_destination(output)
-            model = fitted()
-            with _alone_with(output):
-                _check_destination(output)  # which may have been told something meanwhile
-                model.save(output)
-        log.info("Wrote %s.", output)
+    if _is_among(output, data):
+        with _alone_with(output):
+            fitted().save(output)
+    else:
+        _check_destination(output)
+        model = fitted()
+        with _alone_with(output):
+            _check_destination(output)  # which may have been told something meanwhile
+            model.save(output)
+    log.info("Wrote %s.", output)
 
 
-@commands.command()
-@with_groups
+@command(
+    Argument(["path"], type=Path, metavar="MODEL", help="A model that askfill fit wrote."),
+    paths("answers", "Tables, such as filled-in sheets; - for stdin."),
+    option(
+        "--declined", Path, "FILE", "Cells never to ask for again, such as a sheet's blank lines."
+    ),
+    switch("--refit/--no-refit", "Whether to fit afresh once the data has grown by a tenth.", True),
+    THREADS,
+    option("--device", str, "cpu|cuda", "Where to refit; cpu."),
+    reading=READING,
+)
 def tell(
-    path: Annotated[Path, Argument(metavar="MODEL", help="A model that askfill fit wrote.")],
-    answers: Annotated[
-        list[Path],
-        Argument(metavar="ANSWERS", help="Tables, such as filled-in sheets; - for stdin."),
-    ],
-    reading: Reading,
-    declined: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Cells never to ask for again, such as a sheet's blank lines."),
-    ] = None,
-    refit: Annotated[
-        bool, Option(help="Whether to fit afresh once the data has grown by a tenth.")
-    ] = True,
-    threads: Threads = None,
-    device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where to refit; cpu.")] = None,
+    path: Path,
+    answers: list[Path],
+    declined: Path | None,
+    refit: bool,
+    threads: int | None,
+    device: str | None,
+    reading: Given,
 ) -> None:
     """Add answers to a saved model.
 
@@ -98,17 +105,16 @@ def tell(
     """
     from askfill.api.saved.archive import opened
 
-    with command():
-        with opened(path):  # so that no lock is left beside something that is not a model
-            pass
-        with _alone_with(path):
-            model = askfill.load(path, threads=threads, device=device)
-            learned = model.tell(answers, refit=refit, **reading.given())
-            if declined:
-                model.decline(declined)
-            if declined or learned.new or learned.corrected or learned.rows or learned.cols:
-                model.save(path)
-        log.info("%s.\n%s: %s", learned.describe(), path, model.data.describe())
+    with opened(path):  # so that no lock is left beside something that is not a model
+        pass
+    with _alone_with(path):
+        model = askfill.load(path, threads=threads, device=device)
+        learned = model.tell(answers, refit=refit, **reading)
+        if declined:
+            model.decline(declined)
+        if declined or learned.new or learned.corrected or learned.rows or learned.cols:
+            model.save(path)
+    log.info("%s.\n%s: %s", learned.describe(), path, model.data.describe())
 
 
 @contextmanager
@@ -135,13 +141,13 @@ def _alone_with(path: Path) -> Iterator[None]:
 
 
 def _fitted_on(
-    address: str, data: list[Path], reading: Reading, method: str | None, options: dict[str, Any]
+    address: str, data: list[Path], reading: Given, method: str | None, options: dict[str, Any]
 ) -> Model:
     from askfill.data.partitions import Partitions
 
     if len(data) != 1:
         raise InputError("A fit on a cluster takes one Parquet file or folder. Name one.")
-    source = Partitions.of(data[0], **reading.given())
+    source = Partitions.of(data[0], **reading)
     client = require("distributed", "A fit on a cluster", "dask").Client
     try:
         connected = client(address)

@@ -1,169 +1,127 @@
 """The options that several commands share, in groups that are declared once."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
+from click import Argument, Option
 
 from askfill.completers.registry import COMPLETERS
 from askfill.core.errors import InputError
 from askfill.samplers.registry import SAMPLERS
 
-Data = Annotated[
-    list[Path],
-    Argument(metavar="DATA", help="Tables (CSV, xlsx, Parquet; - for stdin), or a saved model."),
-]
-Output = Annotated[
-    Path | None,
-    Option("--output", "-o", metavar="FILE", help="Write here: .csv, .tsv, .gz, .parquet, .xlsx."),
-]
-Level = Annotated[float, Option(help="The chance that an interval holds a fresh measurement.")]
-Rows = Annotated[
-    list[str] | None,
-    Option(metavar="IDS", help="Only these rows: ids separated by commas. May be repeated."),
-]
-Threads = Annotated[int | None, Option(metavar="N", help="One for each core, unless given.")]
-Completer = Annotated[
-    str | None,
-    Option(metavar="NAME", help=f"{', '.join(COMPLETERS)}. Options may follow: grals:rank=5."),
-]
-Sampler = Annotated[
-    str, Option(metavar="NAME", help=f"{', '.join(SAMPLERS)}. Options may follow: igcs:zeta=3.")
-]
+Given = dict[str, Any]
+"""Those of a group's options that were given, under the library's names for them."""
 
 # These are for the library's calls themselves, and never for a method.
 _ARGUMENTS = ("data", "method", "budget", "samplers", "parts", "client")
 
 
-def _option(metavar: str, description: str) -> Any:
-    return Option(metavar=metavar, help=description)
+def option(names: str, kind: type, metavar: str, description: str, **more: Any) -> Option:
+    """An option that takes a value, under some names that are separated by spaces."""
+    return Option(names.split(), type=kind, metavar=metavar, help=description, **more)
 
 
-class Group:
-    """Options that are passed on to the library under their own names, if they are given."""
-
-    def given(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
-
-    def _with_none_as_false(self, *names: str) -> dict[str, Any]:
-        none = [name for name in names if getattr(self, name) in ("none", ["none"], Path("none"))]
-        return Group.given(self) | dict.fromkeys(none, False)
+def switch(names: str, description: str, default: bool | None = False) -> Option:
+    return Option([names], is_flag=True, default=default, help=description)
 
 
-@dataclass
-class Reading(Group):
-    row: Annotated[list[str] | None, _option("NAME|none", "The header of the row ids.")]
-    col: Annotated[
-        list[str] | None, _option("NAME", "That of the column ids; drug,dose joins two.")
-    ]
-    value: Annotated[str | None, _option("NAME", "The header of the values.")]
-    time: Annotated[str | None, _option("NAME|none", "The header of the times.")]
-    group: Annotated[str | None, _option("NAME|none", "The header of the skills or topics.")]
-    id: Annotated[str | None, _option("NAME|none", "The header of the answer ids.")]
-    ignore: Annotated[list[str] | None, _option("NAME", "A column to leave out. May repeat.")]
-    layout: Annotated[str | None, _option("long|wide", "The table's layout.")]
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first line is a header.")
-    ]
-    missing: Annotated[list[str] | None, _option("CODE", "A value that means a gap. May repeat.")]
-    dates: Annotated[str | None, _option("dmy|mdy|ymd", "The order in dates like 01/02/2024.")]
-    sheet: Annotated[str | None, _option("NAME", "A workbook's sheet, by name or number.")]
-
-    def given(self) -> dict[str, Any]:
-        return self._with_none_as_false("row", "time", "group", "id")
+def paths(name: str, description: str, required: bool = True) -> Argument:
+    return Argument([name], required, description, type=Path, nargs=-1)
 
 
-@dataclass
-class Fitting(Group):
-    effort: Annotated[str | None, _option("quick|normal|best", "How hard to fit; normal.")]
-    kind: Annotated[str | None, _option("number|ordinal|binary", "What the values are; inferred.")]
-    transform: Annotated[str | None, _option("none|log", "Fit the values' logarithms; none.")]
-    drift: Annotated[str | None, _option("auto|none", "Whether rows may change in time; auto.")]
-    units: Annotated[str | None, _option("same|mixed", "Whether the columns share a unit.")]
-    outliers: Annotated[str | None, _option("drop|keep", "For values far off the scale; drop.")]
-    rank: Annotated[int | None, _option("N", "The number of factors; from the data.")]
-    seed: Annotated[int | None, _option("N", "One seed gives one result; 0.")]
-    threads: Threads
-    device: Annotated[str | None, _option("cpu|cuda", "bayes, gcmc, nmc: where to compute; cpu.")]
-    row_graph: Annotated[Path | None, _option("FILE|none", "Edges between similar rows.")]
-    col_graph: Annotated[Path | None, _option("FILE|none", "Edges between similar columns.")]
-    row_features: Annotated[Path | None, _option("FILE", "What is known about each row.")]
-    col_features: Annotated[Path | None, _option("FILE", "What is known about each column.")]
-    col_groups: Annotated[Path | None, _option("FILE", "Each column's skills or topics.")]
-    alpha: Annotated[float | None, _option("X", "Graph methods: the row graph's weight.")]
-    beta: Annotated[float | None, _option("X", "Graph methods: the column graph's weight.")]
+DATA = paths("data", "Tables (CSV, xlsx, Parquet; - for stdin), or a saved model.")
+OUTPUT = option("--output -o", Path, "FILE", "Write here: .csv, .tsv, .gz, .parquet, .xlsx.")
+LEVEL = option(
+    "--level", float, "X", "The chance that an interval holds a fresh measurement.", default=0.9
+)
+ROWS = option(
+    "--rows",
+    str,
+    "IDS",
+    "Only these rows: ids separated by commas. May be repeated.",
+    multiple=True,
+)
+THREADS = option("--threads", int, "N", "One for each core, unless given.")
+COMPLETER = option(
+    "--method", str, "NAME", f"{', '.join(COMPLETERS)}. Options may follow: grals:rank=5."
+)
+SAMPLER = option(
+    "--method",
+    str,
+    "NAME",
+    f"{', '.join(SAMPLERS)}. Options may follow: igcs:zeta=3.",
+    default="variance",
+)
 
-    def given(self) -> dict[str, Any]:
-        return self._with_none_as_false("row_graph", "col_graph")
-
-
-@dataclass
-class Completing(Fitting):
-    penalty: Annotated[float | None, _option("X", "gmc, grals, imc, lowems: shrinkage; chosen.")]
-    tau: Annotated[float | None, _option("X", "svt: the threshold on singular values.")]
-    delta: Annotated[float | None, _option("X", "svt: the step size.")]
-    epochs: Annotated[int | None, _option("N", "gcmc, nmc: the most passes over the data.")]
-    hidden: Annotated[int | None, _option("N", "gcmc, nmc: the width of the hidden layer.")]
-    dropout: Annotated[float | None, _option("X", "gcmc, nmc: the share of units dropped.")]
-    learning_rate: Annotated[float | None, _option("X", "gcmc, nmc: the step size.")]
-    link: Annotated[str | None, _option("logistic|probit", "lowems: from score to chance.")]
-    bins: Annotated[int | None, _option("N", "lowems: how many periods time is cut into.")]
-    kappa: Annotated[float | None, _option("X", "lowems: how fast the past fades; chosen.")]
-    bound: Annotated[float | None, _option("X", "lowems: the largest size of a score.")]
-    noise: Annotated[float | None, _option("X", "lowems: the scale of the link.")]
-    drifting: Annotated[str | None, _option("rows|cols", "lowems: the side that changes; rows.")]
-
-
-@dataclass
-class Asking(Group):
-    candidates: Annotated[Path | None, _option("FILE", "Cells on offer, maybe with a cost.")]
-    targets: Annotated[Path | None, _option("FILE", "The cells that matter.")]
-    per_row: Annotated[int | None, _option("N", "The most picks in one row.")]
-    per_col: Annotated[int | None, _option("N", "The most picks in one column.")]
-    max_rows: Annotated[int | None, _option("N", "The most rows with picks.")]
-    pending: Annotated[Path | None, _option("FILE", "Cells on order, such as an unfilled sheet.")]
-    declined: Annotated[Path | None, _option("FILE", "Cells that got no answer.")]
-    chance: Annotated[
-        str | None, _option("NAME|learn", "The candidates' column of chances of an answer.")
-    ]
-    until: Annotated[float | None, _option("X", "Stop at this expected error.")]
-    threshold: Annotated[float | None, _option("X", "highest, lowest: what a hit lies beyond.")]
-    remeasure: Annotated[bool | None, Option("--remeasure", help="Allow measured candidates.")]
-    goal: Annotated[
-        str | None, _option("NAME", "cells, row_means, col_means, mastery, highest or lowest.")
-    ]
-    zeta: Annotated[int | None, _option("N", "igcs: picks on each visit to a block; 1.")]
-    q: Annotated[float | None, _option("X", "igcs: the column blocks' share of a sample; 0.5.")]
-    bandwidth: Annotated[int | None, _option("N", "pg, gwc, loc: how many smooth modes matter.")]
-    slack: Annotated[int | None, _option("N", "pg: nodes kept beyond the bandwidth.")]
-    nu: Annotated[float | None, _option("X", "loc: the width of its kernel.")]
-
-
-def with_groups(function: Callable[..., None]) -> Callable[..., None]:
-    """Show each `Group` parameter of a command to Typer as that group's options."""
-    keyword = inspect.Parameter.KEYWORD_ONLY
-    declared = inspect.signature(function, eval_str=True).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
-    parameters = [p.replace(kind=keyword) for p in declared if p.name not in groups] + [
-        inspect.Parameter(option.name, keyword, default=None, annotation=option.type)
-        for group in groups.values()
-        for option in fields(group)
-    ]
-
-    @functools.wraps(function)
-    def command(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(*(values.pop(option.name) for option in fields(group)))
-        function(**values)
-
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {p.name: p.annotation for p in parameters}
-    return command
+READING = (
+    option("--row", str, "NAME|none", "The header of the row ids.", multiple=True),
+    option("--col", str, "NAME", "That of the column ids; drug,dose joins two.", multiple=True),
+    option("--value", str, "NAME", "The header of the values."),
+    option("--time", str, "NAME|none", "The header of the times."),
+    option("--group", str, "NAME|none", "The header of the skills or topics."),
+    option("--id", str, "NAME|none", "The header of the answer ids."),
+    option("--ignore", str, "NAME", "A column to leave out. May repeat.", multiple=True),
+    option("--layout", str, "long|wide", "The table's layout."),
+    switch("--header/--no-header", "Whether the first line is a header.", None),
+    option("--missing", str, "CODE", "A value that means a gap. May repeat.", multiple=True),
+    option("--dates", str, "dmy|mdy|ymd", "The order in dates like 01/02/2024."),
+    option("--sheet", str, "NAME", "A workbook's sheet, by name or number."),
+)
+FITTING = (
+    option("--effort", str, "quick|normal|best", "How hard to fit; normal."),
+    option("--kind", str, "number|ordinal|binary", "What the values are; inferred."),
+    option("--transform", str, "none|log", "Fit the values' logarithms; none."),
+    option("--drift", str, "auto|none", "Whether rows may change in time; auto."),
+    option("--units", str, "same|mixed", "Whether the columns share a unit."),
+    option("--outliers", str, "drop|keep", "For values far off the scale; drop."),
+    option("--rank", int, "N", "The number of factors; from the data."),
+    option("--seed", int, "N", "One seed gives one result; 0."),
+    THREADS,
+    option("--device", str, "cpu|cuda", "bayes, gcmc, nmc: where to compute; cpu."),
+    option("--row-graph", Path, "FILE|none", "Edges between similar rows."),
+    option("--col-graph", Path, "FILE|none", "Edges between similar columns."),
+    option("--row-features", Path, "FILE", "What is known about each row."),
+    option("--col-features", Path, "FILE", "What is known about each column."),
+    option("--col-groups", Path, "FILE", "Each column's skills or topics."),
+    option("--alpha", float, "X", "Graph methods: the row graph's weight."),
+    option("--beta", float, "X", "Graph methods: the column graph's weight."),
+)
+COMPLETING = (
+    *FITTING,
+    option("--penalty", float, "X", "gmc, grals, imc, lowems: shrinkage; chosen."),
+    option("--tau", float, "X", "svt: the threshold on singular values."),
+    option("--delta", float, "X", "svt: the step size."),
+    option("--epochs", int, "N", "gcmc, nmc: the most passes over the data."),
+    option("--hidden", int, "N", "gcmc, nmc: the width of the hidden layer."),
+    option("--dropout", float, "X", "gcmc, nmc: the share of units dropped."),
+    option("--learning-rate", float, "X", "gcmc, nmc: the step size."),
+    option("--link", str, "logistic|probit", "lowems: from score to chance."),
+    option("--bins", int, "N", "lowems: how many periods time is cut into."),
+    option("--kappa", float, "X", "lowems: how fast the past fades; chosen."),
+    option("--bound", float, "X", "lowems: the largest size of a score."),
+    option("--noise", float, "X", "lowems: the scale of the link."),
+    option("--drifting", str, "rows|cols", "lowems: the side that changes; rows."),
+)
+ASKING = (
+    option("--candidates", Path, "FILE", "Cells on offer, maybe with a cost."),
+    option("--targets", Path, "FILE", "The cells that matter."),
+    option("--per-row", int, "N", "The most picks in one row."),
+    option("--per-col", int, "N", "The most picks in one column."),
+    option("--max-rows", int, "N", "The most rows with picks."),
+    option("--pending", Path, "FILE", "Cells on order, such as an unfilled sheet."),
+    option("--declined", Path, "FILE", "Cells that got no answer."),
+    option("--chance", str, "NAME|learn", "The candidates' column of chances of an answer."),
+    option("--until", float, "X", "Stop at this expected error."),
+    option("--threshold", float, "X", "highest, lowest: what a hit lies beyond."),
+    switch("--remeasure", "Allow measured candidates.", None),
+    option("--goal", str, "NAME", "cells, row_means, col_means, mastery, highest or lowest."),
+    option("--zeta", int, "N", "igcs: picks on each visit to a block; 1."),
+    option("--q", float, "X", "igcs: the column blocks' share of a sample; 0.5."),
+    option("--bandwidth", int, "N", "pg, gwc, loc: how many smooth modes matter."),
+    option("--slack", int, "N", "pg: nodes kept beyond the bandwidth."),
+    option("--nu", float, "X", "loc: the width of its kernel."),
+)
 
 
 def named_method(text: str | None, options: dict[str, Any]) -> tuple[Any, dict[str, Any]]:

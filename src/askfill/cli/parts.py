@@ -5,16 +5,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
 
-from typer import Option
-
+from askfill.cli.options import option
 from askfill.cli.terminal import log
 
-Parts = Annotated[
-    Path | None,
-    Option(metavar="FOLDER", help="Keep finished parts here for good, and reuse them."),
-]
+PARTS = option("--parts", Path, "FOLDER", "Keep finished parts here for good, and reuse them.")
 
 
 @contextmanager

@@ -9,9 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
-
-from askfill.core.errors import ConvergenceError, InputError
+from askfill.core.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,28 +18,6 @@ log = logging.getLogger("askfill")
 
 _MOST_LINES = 100
 _MOST_COLUMNS = 8
-
-
-class _Notices(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, since a progress bar swaps the stream to keep notices above itself.
-        print(record.getMessage(), file=sys.stderr)
-
-
-@contextmanager
-def command() -> Iterator[None]:
-    """Show the library's notices, and turn a refusal into its message and exit code 2."""
-    handler, level = _Notices(), log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    try:
-        yield
-    except (InputError, ConvergenceError) as error:
-        log.error("Error: %s", error)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
 
 
 def deliver(parts: Iterable[pd.DataFrame], output: Path | None, *, index: bool = False) -> None:
@@ -65,7 +41,7 @@ def deliver(parts: Iterable[pd.DataFrame], output: Path | None, *, index: bool =
 
 @contextmanager
 def _standard_output() -> Iterator[None]:
-    """Flush it while a failure can still be reported. Typer ends quietly on a closed pipe."""
+    """Flush it while a failure can still be reported. Click ends quietly on a closed pipe."""
     try:
         yield
         sys.stdout.flush()
