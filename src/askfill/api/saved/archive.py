@@ -6,10 +6,10 @@ import math
 import os
 import struct
 import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, BinaryIO
@@ -17,9 +17,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
+from zlib_ng.zlib_ng import crc32  # three times as fast as zlib's
 
 from askfill.core.errors import InputError
-from askfill.core.kernels import aligned_zeros
 from askfill.data.formats.model_file import INDEX, is_model_file
 from askfill.data.wording import printable
 from askfill.data.write import check_place, whole_file
@@ -49,17 +49,16 @@ def require(condition: object, problem: str) -> None:
 class Archive:
     """An open model file. Reading it takes no more memory for arrays than the file is long."""
 
-    def __init__(self, file: BinaryIO, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, file: BinaryIO, reader: ThreadPoolExecutor) -> None:
         members = zipfile.ZipFile(file).infolist()
         plain = all(member.compress_type == zipfile.ZIP_STORED for member in members)
         require(plain, "it has compressed parts")
-        announced = sum(member.file_size for member in members)
-        require(announced <= os.fstat(file.fileno()).st_size, "it is shorter than its parts")
-        self._file, self._pool = file, pool
-        self._unread = {member.filename: member for member in members}
-        self._checks: list[Future[None]] = []
-        require(self._unread[INDEX].file_size <= _MOST_INDEX_BYTES, "its index is too long")
-        self.index = self.json(INDEX)
+        self._size = sum(member.file_size for member in members)
+        require(self._size <= os.fstat(file.fileno()).st_size, "it is shorter than its parts")
+        self._file, self._reader = file, reader
+        self._members = {member.filename: member for member in members}
+        require(self._members[INDEX].file_size <= _MOST_INDEX_BYTES, "its index is too long")
+        self.index = json.loads(self._content(self._members.pop(INDEX)).tobytes())
 
     def json(self, name: str) -> Any:
         return json.loads(self._take(name).tobytes())
@@ -75,28 +74,28 @@ class Archive:
         require(not start.tell() % npy.ARRAY_ALIGN, f"{name} is not aligned")
         return content.view(dtype).reshape(shape, order="F" if by_column else "C")
 
-    def finish(self) -> None:
-        """Wait for the checksums of the large members, which another thread works out."""
-        for check in self._checks:
-            check.result()
-
     def _take(self, name: str) -> _Bytes:
+        require(name in self._untaken, f"{name} is missing")
+        return self._untaken.pop(name)()
+
+    @cached_property
+    def _untaken(self) -> dict[str, Callable[[], _Bytes]]:
+        """A large file is read ahead, while its earlier members are checked and put together."""
+        reads = {name: partial(self._content, member) for name, member in self._members.items()}
+        if self._size <= _WORTH_A_THREAD:
+            return {**reads}
+        return {name: self._reader.submit(read).result for name, read in reads.items()}
+
+    def _content(self, member: zipfile.ZipInfo) -> _Bytes:
         """A member, read straight into its place in memory, where zipfile would copy it twice."""
-        require(name in self._unread, f"{name} is missing")
-        member = self._unread.pop(name)
-        content = aligned_zeros(member.file_size // 4 + 1).view(np.uint8)[: member.file_size]
+        room = np.empty(member.file_size + npy.ARRAY_ALIGN, np.uint8)
+        content = room[-room.ctypes.data % npy.ARRAY_ALIGN :][: member.file_size]
         self._file.seek(member.header_offset)
         self._file.seek(sum(_MEMBER_HEADER.unpack(self._file.read(_MEMBER_HEADER.size))), 1)
-        self._file.readinto(content)  # type: ignore[attr-defined]
-        if len(content) > _WORTH_A_THREAD:
-            self._checks.append(self._pool.submit(_check_sum, member, content))
-        else:
-            _check_sum(member, content)
+        is_whole = self._file.readinto(content) == len(content)  # type: ignore[attr-defined]
+        is_sound = is_whole and crc32(content.data) == member.CRC
+        require(is_sound, f"{member.filename} fails its checksum")
         return content
-
-
-def _check_sum(member: zipfile.ZipInfo, content: _Bytes) -> None:
-    require(zlib.crc32(content.data) == member.CRC, f"{member.filename} fails its checksum")
 
 
 @contextmanager
@@ -108,19 +107,18 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Archive]:
         raise InputError(f"{path} does not exist. Check the name and the folder.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Name a saved model.") from None
-    with file, ThreadPoolExecutor(1) as pool:
+    with file, ThreadPoolExecutor(1) as reader:
         if not is_model_file(path):
             raise InputError(
                 f"{path} is not a saved model. Make one with askfill fit DATA -o MODEL, or "
                 "Model.save."
             )
         try:
-            archive = Archive(file, pool)
+            archive = Archive(file, reader)
             version = archive.index["version"]
             require(type(version) is int and version > 0, "it has no version")
             if version <= VERSION:
                 yield archive
-                archive.finish()
                 return
         except _NONSENSE as error:
             cause = "its end is missing" if "not a zip" in str(error) else str(error).rstrip(".")
