@@ -6,6 +6,12 @@ from askfill.data.synthetic import random_walk
 
 ROWS = ["<img src=x>", "</td><b>", "$a_b$", "_under", "\u85ac\u7269", "a&amp;b", "{{ 7 }}", "007"]
 HEADER = "<i>who</i>"
+# By their middles, since the browser's font may be wider than Matplotlib's.
+CUT_LABELS = """labels => labels.filter(label => {
+    const own = label.getBoundingClientRect(), plot = label.closest("svg").getBoundingClientRect();
+    const x = own.x + own.width / 2, y = own.y + own.height / 2;
+    return x < plot.left || x > plot.right || y < plot.top || y > plot.bottom;
+}).map(label => label.textContent)"""
 
 
 def test_the_page_in_a_browser(browser, tmp_path):
@@ -35,3 +41,6 @@ def test_the_page_in_a_browser(browser, tmp_path):
     assert [width > 0 for width, _ in pictures] == [True] * 10
     heat_map = ElementTree.fromstring(base64.b64decode(pictures[0][1].split(",")[1]))
     assert {HEADER, *ROWS} <= set(heat_map.itertext())
+
+    page.set_content("".join(base64.b64decode(p.split(",")[1]).decode() for _, p in pictures))
+    assert page.eval_on_selector_all("svg text", CUT_LABELS) == []

@@ -62,7 +62,7 @@ def panels_of(excerpt: Excerpt) -> list[str]:
 
 @styled
 def draw_panel(excerpt: Excerpt, panel: str, axes: Axes | None = None) -> Figure:
-    figure, axes = new_plot(axes, height=4)
+    figure, axes = new_plot(axes, height=4, left=0.06, bottom=0.07)
     data, binary = excerpt.data, is_binary(excerpt.data.values)
     unit = "s.d. from its column's mean" if excerpt.rescaled else ""
     if panel != "uncertain":

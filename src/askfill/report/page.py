@@ -1,15 +1,10 @@
 """The report: one page that needs no other file, no network and no script."""
 
-import base64
-import io
-import warnings
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 import jinja2
-import matplotlib as mpl
-from matplotlib.figure import Figure
 
 from askfill.api.model import Model
 from askfill.core.errors import InputError
@@ -26,6 +21,7 @@ from askfill.report.drift import has_drift, plot_changes, plot_drift
 from askfill.report.excerpt import Excerpt
 from askfill.report.findings import Findings
 from askfill.report.heat_map import draw_panel, panels_of
+from askfill.report.svg import for_svg, svg_address
 
 
 def write_report(
@@ -84,32 +80,19 @@ def _template() -> jinja2.Template:
     return templates.get_template("page.html")
 
 
+@for_svg()
 def _pictures(found: Findings, excerpt: Excerpt) -> dict[str, str]:
-    # Text stays text, so the browser draws it, in whatever font has its characters.
-    as_text = mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "askfill"})
-    with as_text, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        plots = {panel: draw_panel(excerpt, panel) for panel in panels_of(excerpt)}
-        plots["estimates"] = plot_estimates(found.evaluation)
-        if not found.evaluation.calibration.empty:
-            plots["calibration"] = plot_calibration(found.evaluation)
-        for score in SCORES:
-            if found.simulation.runs[score].notna().any():
-                plots[score] = plot_budget(found.simulation, score)
-        if has_drift(found.model):
-            plots["drift"] = plot_drift(found.model)
-            plots["changes"] = plot_changes(found.model)
-        return {name: _address(plot) for name, plot in plots.items()}
-
-
-def _address(plot: Figure) -> str:
-    # Saving would draw the whole plot once more, only to lay it out.
-    if (layout := plot.get_layout_engine()) is not None:
-        layout.execute(plot)
-        plot.set_layout_engine(None)
-    picture = io.BytesIO()
-    plot.savefig(picture, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(picture.getvalue()).decode()
+    plots = {panel: draw_panel(excerpt, panel) for panel in panels_of(excerpt)}
+    plots["estimates"] = plot_estimates(found.evaluation)
+    if not found.evaluation.calibration.empty:
+        plots["calibration"] = plot_calibration(found.evaluation)
+    for score in SCORES:
+        if found.simulation.runs[score].notna().any():
+            plots[score] = plot_budget(found.simulation, score)
+    if has_drift(found.model):
+        plots["drift"] = plot_drift(found.model)
+        plots["changes"] = plot_changes(found.model)
+    return {name: svg_address(plot) for name, plot in plots.items()}
 
 
 def _text(thing: object) -> str:

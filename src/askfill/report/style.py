@@ -64,9 +64,15 @@ def styled(draw: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]
     return with_settings
 
 
-def new_plot(axes: Axes | None = None, height: float = 3.6) -> tuple[Figure, Axes]:
-    """The user's axes and their figure, or new ones that are narrow enough for a phone."""
-    axes = axes or Plot((4.8, height), layout="constrained").add_subplot()
+def new_plot(
+    axes: Axes | None = None, height: float = 3.6, left: float = 0.16, bottom: float = 0.135
+) -> tuple[Figure, Axes]:
+    """The user's axes and their figure, or new ones that are narrow enough for a phone.
+
+    `left` and `bottom` are the shares that the usual labels need, until the plot is laid out.
+    """
+    margins = {"left": left, "bottom": bottom, "right": 0.94, "top": 0.945}
+    axes = axes or Plot((4.8, height), layout="constrained").subplots(gridspec_kw=margins)
     figure = axes.figure.figure
     assert isinstance(figure, Figure)
     return figure, axes
