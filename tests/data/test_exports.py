@@ -151,6 +151,21 @@ def test_a_gradebook(saved, triples):
     assert triples(read(book)) == [("ann", "Q1", 8), ("ann", "Q3", 7), ("bob", "Q2", 4)]
 
 
+@pytest.mark.parametrize(("lines", "label"), [(0, ""), (1, "anon"), (2, "    Points Possible")])
+def test_only_the_assignments_of_a_canvas_gradebook_are_read(saved, triples, lines, label):
+    posting = ",,,,Manual Posting,,,,,\n"
+    marks = f"{label},,,,10.00,50.00,(read only),(read only),(read only),\n"
+    book = saved(
+        "Student,ID,SIS User ID,Section,Quiz (71),Final Score (72),"
+        "Quizzes Current Points,Current Score (Q1),Unposted Final Score,Override Score\n"
+        + "".join([posting, marks][2 - lines :])
+        + '"Ng, Ann",31,901,101,8.00,,8.00,80.00,13.33,20\n'
+        + '"Roy, Bob",32,902,102,EX,45.50,0.00,91.00,91.00,\n'
+    )
+    marked = [("Ng, Ann", "Quiz (71)", 8), ("Roy, Bob", "Final Score (72)", 45.5)]
+    assert triples(read(book, missing="EX")) == marked
+
+
 def test_a_log_with_unknown_item_ids_is_not_taken_for_a_wide_table(saved):
     log = saved("rating,user_id,isbn,votes\n5,11,901,0\n4,11,902,3\n2,12,901,1\n")
     for source in (log, pd.read_csv(log)):

@@ -135,20 +135,22 @@ def omits_last_gaps(head: Sequence[Record], separator: str) -> bool:
 
 
 def subheader_of(head: Sequence[Record]) -> str | None:
-    """What the line under the header is, if not data: a "rule", "full marks" or "units"."""
+    """What the line under the header is, if not data: "rule", "full marks", "notes" or "units"."""
     if len(head) < 3 or all(map(is_value, head[0].fields)):
         return None
     _, line, *body = head
     if line.reach > 1 and all(_RULE.fullmatch(field.strip()) for field in line.filled):
         return "rule"
-    corner, *units = line.fields
-    if _FULL_MARKS.fullmatch(corner.strip()):
+    if _is_full_marks(line):
         return "full marks"
+    corner, *units = line.fields
     if corner.strip().lower() not in ("", "unit", "units"):
         return None
     named = {k: unit for k, unit in enumerate(units, 1) if not is_gap(unit)}
     if any(is_value(unit) or is_verdict(unit) for unit in named.values()):
         return None
+    if _is_full_marks(body[0]):
+        return "notes"
     below = [field for record in body for k in named for field in record.fields[k : k + 1]]
     # Not all need be values: there may be codes for gaps, or slips to be refused in their place.
     if 3 * sum(not is_value(field) for field in below) > sum(not is_gap(field) for field in below):
@@ -159,6 +161,11 @@ def subheader_of(head: Sequence[Record]) -> str | None:
 def is_summary(text: str) -> bool:
     """Whether a text is what stands beside a sheet's totals or averages."""
     return _SUMMARY.fullmatch(text.strip()) is not None
+
+
+def _is_full_marks(record: Record) -> bool:
+    """Canvas has a mark of its own under the totals, which outlasts a change to the names."""
+    return bool(_FULL_MARKS.fullmatch(record.fields[0].strip())) or "(read only)" in record.fields
 
 
 def _names_both_ids(record: Record) -> bool:

@@ -50,7 +50,7 @@ class Sheet(Table):
         """The table under the first line of `whole`."""
         whole, head = _without_margin(whole, head)
         body = _without_blank_lines(whole.take(slice(1, None)))
-        if subheader := subheader_of(head):
+        while subheader := subheader_of(head):
             body, head = body.take(slice(1, None)), [head[0], *head[2:]]
             body.notes.append(f"skipped the {subheader} under the header")
         headers = [*map(_cleaned, head[0].fields[: head[0].reach])]

@@ -1,5 +1,6 @@
-"""The lines of totals and the closing remarks under a sheet."""
+"""The lines of totals and the closing remarks under a sheet, and a gradebook's totals beside it."""
 
+import re
 from collections.abc import Sequence
 
 from askfill.data.formats.dialect import is_summary
@@ -8,6 +9,10 @@ from askfill.data.wording import listed
 
 _MOST_LINES = 10
 _STATISTICS = ("count", "n", "min", "max", "sd", "std", "stdev", "std dev", "sem", "cv")
+# A grading period may follow in brackets. A bare number there is an assignment's.
+_UNGRADED = re.compile(
+    r"^section$|\b(current|final|override) (score|points|grade|status)( \((?!\d+\)).*\))?$"
+)
 
 
 def without_totals(sheet: Sheet, id_columns: Sequence[int]) -> Sheet:
@@ -30,6 +35,18 @@ def without_totals(sheet: Sheet, id_columns: Sequence[int]) -> Sheet:
         return sheet
     sheet.notes.append(f"skipped the last line{'s' * (count > 1)}, {listed(labels[:count][::-1])}")
     return sheet.take(slice(len(sheet) - count))
+
+
+def ungraded_columns(headers: Sequence[str]) -> set[int]:
+    """The totals and the section in a Canvas gradebook, which has both current and final totals.
+
+    >>> ungraded_columns(["Midterm Score", "Final Score"])
+    set()
+    """
+    every = "\n".join(headers).lower()
+    if "current score" not in every or "final score" not in every:
+        return set()
+    return {k for k, header in enumerate(headers) if _UNGRADED.search(header.lower())}
 
 
 def _is_remark(sheet: Sheet, line: int) -> bool:

@@ -16,7 +16,7 @@ from askfill.data.ids import Ids, as_labels
 from askfill.data.layouts.assignment import named_columns
 from askfill.data.layouts.options import Reading
 from askfill.data.layouts.row_ids import find_id_column, first_entries, holds_words
-from askfill.data.layouts.totals import without_totals
+from askfill.data.layouts.totals import ungraded_columns, without_totals
 from askfill.data.observations import Observations
 from askfill.data.parsing.columns import entries_of, holds_numbers
 from askfill.data.parsing.dates import is_date
@@ -98,7 +98,8 @@ def _without_bookkeeping(table: Table, columns: list[int]) -> list[int]:
         is_time = role_of(header) == "time" and not is_vague(header) and holds_words(table, k)
         return word_of(header) in _NOTES or ends_in_id(header) or is_time
 
-    columns = [k for k in columns if not is_bookkeeping(k)] or columns
+    ungraded = ungraded_columns(table.headers)
+    columns = [k for k in columns if k not in ungraded and not is_bookkeeping(k)] or columns
     last = len(columns)
     while last and is_summary(table.headers[columns[last - 1]]):
         last -= 1
