@@ -17,7 +17,8 @@ def as_utf8(source: str, data: Content) -> tuple[Content, list[str]]:
     """The text with a line feed after each line, and a note on a doubtful encoding."""
     from bs4.dammit import UnicodeDammit  # which is slow to import
 
-    decoded = UnicodeDammit(cast(bytes, data), user_encodings=_ENCODINGS)
+    # Given no bytes at all, it would warn of characters that it cannot decode.
+    decoded = UnicodeDammit(cast(bytes, data) or b"\n", user_encodings=_ENCODINGS)
     is_utf8 = decoded.original_encoding == "utf-8"
     data = decoded.markup if is_utf8 else (decoded.unicode_markup or "").encode()
     if data.find(b"\0", 0, _BYTES_SEARCHED) >= 0:
