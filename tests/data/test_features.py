@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from askfill.api.table import Table
 from askfill.core.errors import InputError
@@ -131,3 +133,9 @@ def test_a_first_line_of_words_is_settled_by_the_data_or_refused(saved):
     for text in (lines, "who,town,job\n" + lines):
         rows, _ = Table.of(data, row_features=saved(text)).sides
         assert rows.features.ids.labels.tolist() == ["ann", "bob"]
+
+
+def test_categories_in_parquet_stay_categories(tmp_path):
+    zones = pa.array(["10", "30", "10"]).dictionary_encode()
+    parquet.write_table(pa.table({"user": ["a", "b", "c"], "zone": zones}), tmp_path / "f")
+    assert read_features(tmp_path / "f").categories.tolist() == [[0], [1], [0]]

@@ -240,7 +240,7 @@ def _entries(table: Table, column: int) -> NDArray[Any]:
         problem = "features must be text or numbers. Give each part a column of its own"
         raise table.refusal(0, column, problem) from None
     texts = [as_category(as_text(level)) for level in entries_of(levels)]
-    if not isinstance(cells.dtype, pd.CategoricalDtype):
+    if cells.dtype.type is not pd.CategoricalDtype.type:  # which Arrow's dictionaries have too
         words = [k for k, t in enumerate(texts) if not is_value(t) and t.strip("+-") != "inf"]
         if not words:
             return table.numbers([column]).ravel()

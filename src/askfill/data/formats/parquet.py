@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from askfill.core.errors import InputError
@@ -21,6 +22,8 @@ _CELL, _LINE = 8, 20
 # A longer table is read a column at a time, to save memory.
 _MANY_LINES = 2_000_000
 _WORTH_THREADS = 50_000
+# Ids stay in Arrow, since making pandas' categories of them takes as long as reading the file.
+_KEPT = {t: pd.ArrowDtype(t) for t in (pa.dictionary(pa.int32(), text) for text in TEXT_TYPES)}
 
 
 def is_parquet(path: Path) -> bool:
@@ -49,7 +52,9 @@ def open_parquet(source: str, content: Path | bytes) -> Table:
             table = reader.read(use_threads=lines * len(schema) > _WORTH_THREADS)
         # Joining columns into blocks copies them, which pays only where there are many.
         apart = is_large or table.num_columns <= FEW
-        frame = table.to_pandas(integer_object_nulls=True, split_blocks=apart)
+        frame = table.to_pandas(
+            integer_object_nulls=True, split_blocks=apart, types_mapper=_KEPT.get
+        )
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{source} cannot be read as Parquet ({error}). Save it again.") from None
     if is_large:
