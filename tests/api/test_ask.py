@@ -81,6 +81,7 @@ def test_until_stops_at_the_first_pick_that_reaches_it(model):
     assert len(model.ask(until=(errors[39] + errors[40]) / 2)) == 41
     assert len(model.ask(10, until=errors[40])) == 10
     assert model.ask(until=100).empty
+    assert model.ask(until=1e300).empty
 
 
 def test_the_forecast_is_near_the_error_then_measured():

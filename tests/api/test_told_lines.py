@@ -106,4 +106,4 @@ def test_tuples_bring_on_refits_and_refusals():
     for line, problem in [((1, 2, 10**400), "not finite"), (("", 2, 1.0), "id is missing")]:
         with pytest.raises(InputError, match=problem):
             model.tell(line)
-    assert model.tell((1, 2, np.nan)).new == 0
+    assert model.tell((1, 2, np.nan)).new == model.tell((1, 2, pd.NA)).new == 0

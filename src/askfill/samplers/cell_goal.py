@@ -1,19 +1,18 @@
 """The goal "cells": the summed squared error of the targets that are still unmeasured."""
 
-from functools import cached_property
-
 import numpy as np
 
 from askfill.bayes.filtering.beliefs import Beliefs
 from askfill.bayes.uses.averages import COLS, ROWS
-from askfill.bayes.uses.excerpt import Excerpt, Responses
+from askfill.bayes.uses.excerpt import CellExcerpt, Excerpt, Responses
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Cells
-from askfill.core.kernels import aligned_zeros
-from askfill.core.sparse import add_outer_products, sums_by
-from askfill.samplers.forecast import Forecast, Totals
-from askfill.samplers.greedy import SQUARES
-from askfill.samplers.pools import Gaps, Pool
+from askfill.core.kernels import aligned_zeros, kernel
+from askfill.core.sparse import Groups, sums_by
+from askfill.core.steps import add_outer
+from askfill.samplers.forecast import Forecast
+from askfill.samplers.greedy import SQUARES, Totals
+from askfill.samplers.pools import Gaps
 from askfill.samplers.request import Request
 
 # So many rows stand for all in a column's weight, and so many columns in a row's.
@@ -25,36 +24,24 @@ _SAMPLE = 30_000
 class CellGoal(Forecast):
     """A target's squared error is its latent one times a weight for its row and one for its column.
 
-    `sample` stands for the targets, and may be all of them. Where rows drift, no target stays exact
-    once it is measured.
+    Where rows drift, no target stays exact once it is measured.
     """
 
     leaves = True
 
-    def __init__(
-        self, excerpt: Excerpt, request: Request, sample: Pool, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, excerpt: Excerpt, request: Request, rng: np.random.Generator) -> None:
         super().__init__(SQUARES, excerpt, request)
         posterior = excerpt.posterior
         if posterior.levels is None:
             self.unit, scales = posterior.scaling.error_scales(excerpt.cols)
             self._weights = np.ones(len(excerpt.rows)), scales**2
         else:
-            self._weights = self._squared_slopes(sample.row_counts[excerpt.rows] > 0)
+            self._weights = self._squared_slopes()
         given = request.importance
         self._importance = np.ones(len(excerpt.cols)) if given is None else given[excerpt.cols]
         self._weights[COLS][:] *= self._importance
-        sides = (ROWS, COLS) if len(excerpt.rows) > 1 else (ROWS,)
-        for side in sides:
-            self._give(side, demand=aligned_zeros(*excerpt.covariances[side].shape))
-        self._multiples: Floats = np.ones(len(excerpt.rows))
-        if request.multiples is not None:
-            self._multiples = request.multiples[excerpt.rows]
-        self._count_targets(sample, rng)
-        for side in sides:
-            demand = (self.state.rows, self.state.cols)[side].demand
-            demand *= self._weights[side].astype(np.float32)[:, None, None]
-        self.state.strengths.demand[...] *= self._weights[ROWS][:, None]
+        self._give(ROWS, demand=aligned_zeros(*excerpt.covariances[ROWS].shape))
+        self._count_targets(rng)
 
     def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
         posterior, (i, j) = self.excerpt.posterior, self.excerpt.places(cells.rows, cells.cols)
@@ -65,27 +52,31 @@ class CellGoal(Forecast):
         errors = responses.errors / responses.whole / self.unit**2
         return own, counted * self._importance[j] * errors
 
-    def _count_targets(self, sample: Pool, rng: np.random.Generator) -> None:
-        """Fill in the demands, but for their own side's weights, and the totals."""
-        rows, targets = self.excerpt.rows, self.request.targets
-        if isinstance(sample, Gaps) and _are_most(sample):
-            if not sample.row_counts[sample.open_rows].all():
-                sample = sample.within(sample.row_counts > 0)
-            self._add_whole_rows(sample.open_rows[rows])
-            for cells in sample.taken_in_blocks():
-                self._add(cells, -1)
+    def _count_targets(self, rng: np.random.Generator) -> None:
+        """Fill in the demands and the totals."""
+        excerpt, targets, given = self.excerpt, self.request.targets, self.request.multiples
+        multiples = np.ones(len(excerpt.rows)) if given is None else given[excerpt.rows]
+        by_row, by_col = self._weights[ROWS] * multiples, self._weights[COLS]
+        self._give(COLS, demand=aligned_zeros(*excerpt.covariances[COLS].shape))
+        if isinstance(targets, Gaps) and _are_most(targets):
+            if not targets.row_counts[targets.open_rows].all():
+                targets = targets.within(targets.row_counts > 0)
+            self._add_whole_rows(targets.open_rows[excerpt.rows], by_row)
+            for cells in targets.taken_in_blocks():
+                self._add(Cells(*excerpt.places(cells.rows, cells.cols)), -by_row, -by_col)
         else:
-            self._add(sample.listed().cells, targets.count / sample.count)
-        if isinstance(sample, Gaps):
-            sample = sample.sample(_SAMPLE, rng)
-        count = float(targets.row_counts[rows] @ self._multiples)
-        error, floor = self._mean_errors(sample.cells)
-        self.totals = Totals(count, count * error, count * floor, count)
+            cells = targets.listed().cells
+            self._add(Cells(*excerpt.places(cells.rows, cells.cols)), by_row, by_col)
+        self._weigh_demands()
+        cells = (targets.sample(_SAMPLE, rng) if isinstance(targets, Gaps) else targets).cells
+        rows, cols = excerpt.places(cells.rows, cells.cols)
+        count, shares = targets.row_counts[excerpt.rows] @ multiples, multiples[rows]
+        self._add_up(rows, cols, shares * (count / shares.sum()), np.array([count]))
 
-    def _squared_slopes(self, wanted: Flags) -> tuple[Doubles, Doubles]:
+    def _squared_slopes(self) -> tuple[Doubles, Doubles]:
         """Weights whose products are about the squared slopes of the values in the latent ones."""
         excerpt, posterior = self.excerpt, self.excerpt.posterior
-        rows = np.flatnonzero(wanted).astype(np.int32)
+        rows = np.flatnonzero(self.request.targets.row_counts[excerpt.rows]).astype(np.int32)
         cols = np.arange(len(excerpt.cols), dtype=np.int32)
 
         def typical(places: Positions, beliefs: Beliefs, positions: Positions) -> Positions:
@@ -99,54 +90,60 @@ class CellGoal(Forecast):
             slopes = excerpt.responses(rows.repeat(len(cols)), np.tile(cols, len(rows))).slopes
             return np.asarray(np.square(slopes / self.unit).reshape(len(rows), -1) + 1e-12)
 
-        by_row = np.ones(len(wanted))
+        by_row = np.ones(len(excerpt.rows))
         if len(rows) == 1:
             return by_row, squares(rows, cols)[0]
         by_row[rows] = squares(rows, typical(cols, posterior.cols, excerpt.cols)).mean(axis=1)
         probes = typical(rows, posterior.rows, excerpt.rows)
         return by_row / by_row[probes].mean(), squares(probes, cols).mean(axis=0)
 
-    @cached_property
-    def _weighted(self) -> list[Floats]:
-        weights = self._weights[ROWS] * self._multiples, self._weights[COLS]
-        pairs = zip(self.excerpt.regressors, weights, strict=True)
-        return [vectors * np.sqrt(w, dtype=np.float32)[:, None] for vectors, w in pairs]
+    def _add(self, places: Cells, by_row: Floats, by_col: Floats) -> None:
+        """Count some cells as targets, or with negative weights stop counting them.
 
-    def _add(self, cells: Cells, multiple: float) -> None:
-        """Count some cells as targets, or with a negative multiple stop counting them."""
-        (w, x), (_, rows, cols, strengths) = self._weighted, self.state
-        cells, workers = Cells(*self.excerpt.places(cells.rows, cells.cols)), self.excerpt.workers
-        by_row = cells.by_row(len(w))
-        add_outer_products(by_row, x, float(multiple), rows.demand, workers)
+        A row's demand takes the columns' weights, and a column's the rows'.
+        """
+        (_, rows, cols, strengths), (w, x) = self.state, self.excerpt.regressors
+
+        def add(lines: Groups, vectors: Floats, weights: Floats, *demands: Floats) -> None:
+            spent, given = (
+                lines.starts * x.shape[1] ** 2,
+                (lines, vectors, weights, strengths.groups),
+            )
+            self.excerpt.workers.balanced(_add_demands, spent, *given, *demands)
+
+        add(places.by_row(len(w)), x, by_col, rows.demand, strengths.demand)
         if len(cols.demand):
-            add_outer_products(cells.by_col(len(x))[0], w, float(multiple), cols.demand, workers)
-        if strengths.demand.size:
-            lines, groups, shares = self.excerpt.shares(cells.cols)
-            pairs = cells.rows[lines].astype(np.int64) * len(strengths.priors) + groups
-            weights = multiple * shares**2 * self._weights[COLS][cells.cols[lines]]
-            strengths.demand.reshape(-1)[:] += sums_by(pairs, weights, strengths.demand.size)
+            add(places.by_col(len(x))[0], w, by_row, cols.demand, strengths.demand[:0])
 
-    def _add_whole_rows(self, chosen: Flags) -> None:
+    def _add_whole_rows(self, chosen: Flags, by_row: Floats) -> None:
         """Count every cell of some rows as a target. The sums factor by row and by column."""
-        (w, x), (_, rows, cols, strengths) = (v.astype(float) for v in self._weighted), self.state
-        rows.demand[chosen] = x.T @ x
-        if len(cols.demand):
-            cols.demand[...] = w[chosen].T @ w[chosen]
+        (w, x), (_, rows, cols, strengths) = self.excerpt.regressors, self.state
+        rows.demand[chosen] = x.T * self._weights[COLS] @ x
+        cols.demand[...] = w.T * (by_row * chosen) @ w
         if strengths.demand.size:
             lines, groups, shares = self.excerpt.shares(np.arange(len(x), dtype=np.int32))
             weights = shares**2 * self._weights[COLS][lines]
             strengths.demand[chosen] = sums_by(groups, weights, len(strengths.priors))
 
-    def _mean_errors(self, cells: Cells) -> tuple[float, float]:
-        """The mean squared error of some cells, and the part that other cells say nothing of."""
-        rows, cols = self.excerpt.places(cells.rows, cells.cols)
+    def _weigh_demands(self) -> None:
+        """Put in each side's own weights."""
+        _, rows, cols, strengths = self.state
+        for axis, weights in zip((rows, cols), self._weights, strict=True):
+            if (weights != 1).any():
+                axis.demand[...] *= weights.astype(np.float32)[:, None, None]
+        strengths.demand[...] *= self._weights[ROWS][:, None]
+
+    def _add_up(self, rows: Positions, cols: Positions, multiples: Floats, counts: Doubles) -> None:
+        """Make the totals of so many targets, from cells that each stand for some."""
         found = self.excerpt.responses(rows, cols)
         shared = found.slopes**2 * (found.whole - found.fixed + found.moments.cross)
         in_levels = self.excerpt.posterior.levels is not None
         weights = (self._importance / self.unit**2 if in_levels else self._weights[COLS])[cols]
-        multiples = self._multiples[rows]
-        weights = weights * multiples / multiples.sum()
-        return float(weights @ found.errors), float(weights @ np.maximum(found.errors - shared, 0))
+        weights *= multiples
+        errors, floors = weights * found.errors, weights * np.maximum(found.errors - shared, 0)
+        self.totals = Totals(
+            counts, self._total(rows, errors), self._total(rows, floors), counts.copy()
+        )
 
 
 def _are_most(gaps: Gaps) -> bool:
@@ -160,9 +157,62 @@ class Glance(CellGoal):
     It forecasts no error.
     """
 
-    def _count_targets(self, sample: Pool, rng: np.random.Generator) -> None:
-        excerpt, (_, rows, cols, strengths) = self.excerpt, self.state
-        self._add_whole_rows(np.ones(len(excerpt.rows), bool))
+    def _count_targets(self, rng: np.random.Generator) -> None:
+        excerpt, targets = self.excerpt, self.request.targets
+        self._give(COLS, demand=aligned_zeros(*excerpt.covariances[COLS].shape))
+        self._add_whole_rows(np.ones(len(excerpt.rows), bool), self._weights[ROWS])
+        _, rows, cols, strengths = self.state
         for demand in (rows.demand, strengths.demand):
-            demand *= sample.shape[COLS] / len(excerpt.cols)
-        cols.demand[...] *= np.count_nonzero(sample.row_counts) / len(excerpt.rows)
+            demand *= targets.shape[COLS] / len(excerpt.cols)
+        cols.demand[...] *= np.count_nonzero(targets.row_counts) / len(excerpt.rows)
+        self._weigh_demands()
+
+
+class RowGoal(CellGoal):
+    """Each row's own targets. A `sample` stands for them, each of its cells for `multiples`."""
+
+    excerpt: CellExcerpt
+
+    def __init__(
+        self,
+        excerpt: CellExcerpt,
+        request: Request,
+        sample: Cells,
+        multiples: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        self._sample, self._multiples = excerpt.places(sample.rows, sample.cols), multiples
+        super().__init__(excerpt, request, rng)
+
+    def _squared_slopes(self) -> tuple[Doubles, Doubles]:
+        slopes = self.excerpt.of_all.slopes
+        return np.ones(len(self.excerpt.rows)), np.square(slopes / self.unit) + 1e-12
+
+    def _count_targets(self, rng: np.random.Generator) -> None:
+        (rows, cols), by_col = self._sample, self._weights[COLS].copy()
+        by_col[cols] *= self._multiples
+        self._add(Cells(rows, cols), self._weights[ROWS], by_col)
+        counts = self.request.targets.row_counts[self.excerpt.rows]
+        self._add_up(rows, cols, self._multiples, counts.astype(float))
+
+
+@kernel
+def _add_demands(
+    start: int,
+    stop: int,
+    lines: Groups,
+    vectors: Floats,
+    weights: Floats,
+    groups: Groups,
+    demand: Floats,
+    of_strengths: Doubles,
+) -> None:
+    """Add each partner's weighted x x' to its line's demand, and its squared shares of groups."""
+    for i in range(start, stop):
+        for t in range(lines.starts[i], lines.starts[i + 1]):
+            j = np.int64(lines.partners[t])
+            add_outer(demand, i, vectors, j, weights[j])
+            if of_strengths.size:
+                first, last = groups.starts[j], groups.starts[j + 1]
+                for k in range(first, last):
+                    of_strengths[i, groups.partners[k]] += weights[j] / (last - first) ** 2

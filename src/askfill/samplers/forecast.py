@@ -1,6 +1,5 @@
 """What a goal keeps while picks are made: a working copy of the posterior, and its error."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,23 +9,22 @@ from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.devices import is_worth
 from askfill.core.kernels import aligned_zeros
-from askfill.core.sparse import group
+from askfill.core.sparse import group, sums_by
 from askfill.core.threads import ALONE, Workers
-from askfill.samplers.greedy import SQUARES, WORK_LINES, Axis, Candidates, State, Strengths, score
+from askfill.samplers.greedy import (
+    SQUARES,
+    WORK_LINES,
+    Axis,
+    Candidates,
+    State,
+    Strengths,
+    Totals,
+    score,
+)
 from askfill.samplers.request import Request
 
 # So many cells' figures stay in the cache, and so many numbers of a band of columns' covariances.
 _CELLS_AT_ONCE = _NUMBERS_AT_ONCE = 1 << 15
-
-
-@dataclass
-class Totals:
-    """Sums over the quantities that the goal is about."""
-
-    count: float = 0
-    error: float = 0.0  # squared
-    floor: float = 0.0  # the part of it that no measurement of other cells removes
-    targets: float = np.inf  # the cells among them that are still unmeasured
 
 
 class Forecast:
@@ -38,9 +36,10 @@ class Forecast:
 
     leaves = False
     """Whether a measured target stops counting."""
+    totals: Totals
 
     def __init__(self, rule: int, excerpt: Excerpt, request: Request) -> None:
-        self.excerpt, self.request, self.totals = excerpt, request, Totals()
+        self.excerpt, self.request = excerpt, request
         levels, scales = excerpt.posterior.levels, excerpt.posterior.scaling.scales
         self.unit = float(scales.max() if levels is None else levels.worth[-1] - levels.worth[0])
         none = np.zeros((0, 0, 0), np.float32)
@@ -58,7 +57,7 @@ class Forecast:
 
     def candidates(self, cells: Cells) -> Candidates:
         excerpt, workers, count = self.excerpt, self.excerpt.workers, len(cells) // _CELLS_AT_ONCE
-        if count < 2 or len(excerpt.rows) == 1 or excerpt.posterior.device != "cpu":
+        if count < 2 or self.request.is_apart or excerpt.posterior.device != "cpu":
             return self._candidates(cells, workers)
         blocks = map(Cells, np.array_split(cells.rows, count), np.array_split(cells.cols, count))
         parts = workers.map(lambda block: self._candidates(block, ALONE), list(blocks))
@@ -107,21 +106,19 @@ class Forecast:
             out[positions] = np.einsum("ik,ik->i", vectors, vectors) / noise
         return found
 
-    def record(self, cells: Cells, gains: Floats, answered: Floats) -> dict[str, Floats]:
-        """Take picks off the totals, and give their figures in the user's units.
-
-        `answered` is the chance that each is a target and gets its answer.
-        """
-        totals, unit, gone = self.totals, self.unit, answered.cumsum()
-        errors, counts = totals.error - gains.cumsum(), totals.count - gone * self.leaves
-        left = totals.targets - gone
-        if len(gains):
-            totals.error, totals.count, totals.targets = errors[-1], counts[-1], left[-1]
-        mean_squares = np.where(left > 0, np.maximum(errors, 0), 0) / np.maximum(counts, 1)
-        return {"gain": gains * unit * unit, "expected_error": np.sqrt(mean_squares) * unit}
+    def figures(self, cells: Cells, gains: Floats, errors: Floats) -> dict[str, Floats]:
+        """Some picks' gains, and the mean squared errors after them, in the user's units."""
+        unit = self.unit
+        return {"gain": gains * unit * unit, "expected_error": np.sqrt(errors) * unit}
 
     def workspace(self) -> Floats:
         return aligned_zeros(WORK_LINES, self.state.rows.regressors.shape[1])
+
+    def _total(self, places: Positions, terms: Floats) -> Doubles:
+        """An entry of `totals`, from terms that belong to the rows at some places."""
+        if self.request.is_apart:
+            return sums_by(places, terms, len(self.excerpt.rows))
+        return np.array([terms.sum()], float)
 
     def _give(self, side: int, **arrays: Floats) -> None:
         """Give the rows, or the columns, a `demand` or `aims`."""

@@ -4,23 +4,21 @@ import numpy as np
 
 from askfill.bayes.posterior import Posterior
 from askfill.bayes.uses.averages import COLS, ROWS, Terms
-from askfill.bayes.uses.excerpt import Excerpt
-from askfill.core.arrays import Positions
+from askfill.bayes.uses.excerpt import CellExcerpt, Excerpt
 from askfill.core.cells import Cells
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
-from askfill.samplers.cell_goal import CellGoal
+from askfill.samplers.cell_goal import CellGoal, RowGoal
 from askfill.samplers.forecast import Forecast
 from askfill.samplers.hit_goal import HitGoal
 from askfill.samplers.mean_goals import LineGoal, MasteryGoal
-from askfill.samplers.pools import Gaps, Listed, Pool, in_rows
+from askfill.samplers.pools import Gaps, in_rows, union
 from askfill.samplers.request import HITS, Request
-from askfill.samplers.rounds import goes_whole
 from askfill.samplers.terms import group_terms, line_terms, listed_group_terms, members_of
 
 # Averages are judged from a sample of their cells: so many in all, but no fewer for each.
 _TERMS, _LEAST_TERMS = 400_000, 8
-# So many stand for all the targets when the candidates are a shortlist for one row.
+# So many stand for all of a row's targets when its candidates are a shortlist.
 _FEW_TERMS = 128
 
 
@@ -28,45 +26,52 @@ def forecast_for(
     request: Request,
     posterior: Posterior,
     measured: Cells,
-    shortlist: Listed | None,
+    offered: Cells | None,
+    hurried: bool,
     rng: np.random.Generator,
     workers: Workers,
 ) -> Forecast:
-    """With a `shortlist`, no other candidate can be scored."""
-    rows, goal, targets = request.rows_in_play, request.goal, request.targets
-    allowance = _TERMS if shortlist is None else _FEW_TERMS
+    """`offered` are the only candidates that will be scored, if rows are apart.
 
-    def excerpt(*cols: Positions, apart: bool = False) -> Excerpt:
-        """`apart` is for one row, of which only the candidates' columns and these are needed."""
-        listed = shortlist
-        if apart and listed is None and goes_whole(request.candidates):
-            listed = request.candidates.listed()
-        needed = np.full(targets.shape[1], listed is None)
-        for cells in (request.pending, listed and listed.cells):
-            cols += (cells.cols,) if cells else ()
-        for some in cols:
-            needed[some] = True
-        found = Excerpt(posterior, rows, needed.nonzero()[0].astype(np.int32), workers, apart)
-        if goal in ("row_means", "mastery") and shortlist is None:
+    A `hurried` forecast makes do with few terms.
+    """
+    rows, goal, targets = request.rows_in_play, request.goal, request.targets
+    allowance = (_FEW_TERMS if hurried else _TERMS) * (len(rows) if request.is_apart else 1)
+
+    def of_cells(*parts: Cells) -> CellExcerpt:
+        assert offered is not None
+        more = [cells for cells in (*parts, request.pending) if cells and cells is not offered]
+        return CellExcerpt(posterior, rows, union(offered, *more) if more else offered, workers)
+
+    def excerpt(*parts: Cells) -> Excerpt:
+        if offered is None:
+            found = Excerpt(posterior, rows, np.arange(targets.shape[1], dtype=np.int32), workers)
+        else:
+            found = of_cells(*parts)
+        if goal in ("row_means", "mastery") and not hurried:
             _recount(found, measured)
         return found
 
     if goal in HITS:
-        return HitGoal(excerpt(apart=len(rows) == 1), request, shortlist is not None, rng)
+        return HitGoal(excerpt(), request, hurried, rng)
     if goal == "mastery" and posterior.effects.groups is not None:
-        terms = _mastery_terms(posterior, targets, allowance, rng)
-        return MasteryGoal(excerpt(terms.cols), request, terms)
+        terms = _mastery_terms(posterior, request, allowance, rng)
+        return MasteryGoal(excerpt(Cells(terms.rows, terms.cols)), request, terms)
     # Over one row, a column's mean is its cell. A model that knows nothing knows no groups either.
-    if goal == "row_means" or (goal == "col_means" and len(rows) > 1):
+    if goal == "row_means" or (goal == "col_means" and offered is None):
         assert request.sizes is not None
         side = ROWS if goal == "row_means" else COLS
         count = int(np.count_nonzero(targets.row_counts if side == ROWS else targets.col_counts))
         terms = line_terms(targets, side, request.sizes, max(allowance // count, _LEAST_TERMS), rng)
-        return LineGoal(excerpt(terms.cols), request, side, terms)
-    if len(rows) > 1:
-        return CellGoal(excerpt(), request, targets, rng)
-    sample = targets.listed() if shortlist is None else targets.sample(allowance, rng)
-    return CellGoal(excerpt(sample.cells.cols, apart=True), request, sample, rng)
+        return LineGoal(excerpt(Cells(terms.rows, terms.cols)), request, side, terms)
+    if offered is None:
+        return CellGoal(excerpt(), request, rng)
+    if hurried:
+        terms = line_terms(targets, ROWS, targets.row_counts, _FEW_TERMS, rng)
+        sample, multiples = Cells(terms.rows, terms.cols), terms.multiples
+    else:
+        sample, multiples = targets.listed().cells, np.ones(targets.count)
+    return RowGoal(of_cells(sample), request, sample, multiples, rng)
 
 
 def _recount(excerpt: Excerpt, measured: Cells) -> None:
@@ -79,9 +84,9 @@ def _recount(excerpt: Excerpt, measured: Cells) -> None:
 
 
 def _mastery_terms(
-    posterior: Posterior, targets: Pool, allowance: int, rng: np.random.Generator
+    posterior: Posterior, request: Request, allowance: int, rng: np.random.Generator
 ) -> Terms:
-    groups = posterior.effects.groups
+    groups, targets = posterior.effects.groups, request.targets
     assert groups is not None
     if isinstance(targets, Gaps):
         rows, members = np.flatnonzero(targets.open_rows).astype(np.int32), members_of(groups)
@@ -89,6 +94,6 @@ def _mastery_terms(
         terms = group_terms(rows, members, most, rng)
     else:
         terms = listed_group_terms(targets, groups)
-    if not len(terms.lines):
+    if not len(terms.lines) or (request.apart and len({*terms.lines}) < len(request.rows_in_play)):
         raise InputError("No target is in a group, so there is no mastery to measure.")
     return terms

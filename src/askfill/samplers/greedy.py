@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
+from askfill.core.arrays import Doubles, Flags, Floats, Index, Ints, Positions
 from askfill.core.kernels import kernel, step
 from askfill.core.sparse import Groups
 from askfill.core.steps import add_outer, add_scaled, copy_line, dot, sink, times
@@ -106,15 +106,32 @@ class Lottery(NamedTuple):
     tickets: Positions
 
 
+class Totals(NamedTuple):
+    """Sums over the quantities that the goal is about: for each row that is apart, or for all."""
+
+    counts: Doubles
+    errors: Doubles  # squared
+    floors: Doubles  # the part of them that no measurement of other cells removes
+    targets: Doubles  # the cells among them that are still unmeasured
+
+
 class Purse(NamedTuple):
-    """What ends the picking, unless the candidates run out."""
+    """What ends the picking, unless the candidates or the targets run out."""
 
     spendable: float
     cheapest: float
-    targets: float  # that are still unmeasured
-    excess: float  # the summed squared error above that which is allowed
-    allowed: float  # for a target that stops counting once it is measured
+    allowed: float  # the mean squared error; NaN for no such end
     least_gain: float
+    leaves: float  # 1 if a target stops counting once it is measured; else 0
+
+
+class Record(NamedTuple):
+    """Room for some picks."""
+
+    chosen: Ints
+    drawn: Flags
+    gains: Doubles
+    errors: Doubles  # the mean squared error after each
 
 
 @step
@@ -229,6 +246,11 @@ def take_in_order(order: Ints, offer: Offer, room: Room, spendable: float) -> No
             spendable -= offer.cost[t]
 
 
+@step
+def _is_met(totals: Totals, k: Index, purse: Purse) -> bool:
+    return bool(totals.targets[k] <= 0 or totals.errors[k] <= purse.allowed * totals.counts[k])
+
+
 @kernel
 def pick(
     state: State,
@@ -237,25 +259,26 @@ def pick(
     room: Room,
     lottery: Lottery,
     queue: Queue,
+    totals: Totals,
     size: int,
     purse: Purse,
     work: Floats,
-    chosen: Ints,
-    drawn: Flags,
-    gains: Floats,
-) -> tuple[int, int, float]:
-    """Pick until `chosen` is full, nothing more can be paid for, or the goal is met.
+    out: Record,
+) -> tuple[int, int, float, bool]:
+    """Pick until `out` is full, nothing more can be paid for, or the goal is met.
 
     Gains mostly fall as picks are made, so only the heap's top is brought up to date: it is taken
-    if it is still the top. Returns the number of picks, the heap's size and what is left to spend.
+    if it is still the top. Returns the number of picks, the heap's size, what is left to spend and
+    whether the goal is met.
     """
-    count, spendable, targets, excess = 0, purse.spendable, purse.targets, purse.excess
-    while size and count < len(chosen) and spendable >= purse.cheapest:
-        if targets <= 0 or excess <= 0:
-            break
+    count, spendable, unmet = 0, purse.spendable, 0
+    for k in range(len(totals.errors)):
+        unmet += not _is_met(totals, k, purse)
+    while size and unmet and count < len(out.chosen) and spendable >= purse.cheapest:
         t, lot = queue.order[0], -1
+        k = min(cells.rows[t], len(totals.errors) - 1)
         gain = s = apart = -1.0
-        if _fits(offer, room, t, spendable):
+        if _fits(offer, room, t, spendable) and not _is_met(totals, k, purse):
             gain, s, apart = _gain(state, cells, t, work)
         if not gain >= purse.least_gain:
             size -= 1
@@ -273,11 +296,14 @@ def pick(
             gain, s, apart = _gain(state, cells, t, work)
         _learn(state, cells, t, s, apart, work)
         _take(offer, room, t)
+        totals.errors[k] -= gain
         if cells.own[t]:
-            targets -= cells.chance[t]
-            excess += purse.allowed * cells.chance[t]
-        chosen[count], drawn[count], gains[count] = t, lot >= 0, gain
+            totals.targets[k] -= cells.chance[t]
+            totals.counts[k] -= cells.chance[t] * purse.leaves
+        error = max(totals.errors[k], 0.0) if totals.targets[k] > 0 else 0.0
+        out.chosen[count], out.drawn[count], out.gains[count] = t, lot >= 0, gain
+        out.errors[count] = error / max(totals.counts[k], 1.0)
         count += 1
         spendable -= offer.cost[t]
-        excess -= gain
-    return count, size, spendable
+        unmet -= _is_met(totals, k, purse)
+    return count, size, spendable, not unmet

@@ -9,7 +9,7 @@ from askfill.bayes.uses.excerpt import Excerpt, Responses
 from askfill.core.arrays import Floats
 from askfill.core.cells import Cells
 from askfill.samplers.forecast import Forecast
-from askfill.samplers.greedy import WORTH
+from askfill.samplers.greedy import WORTH, Totals
 from askfill.samplers.request import Request
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,8 @@ class HitGoal(Forecast):
         self, excerpt: Excerpt, request: Request, hurried: bool, rng: np.random.Generator
     ) -> None:
         super().__init__(WORTH, excerpt, request)
-        self._below, self.totals.count = request.goal == "lowest", 1
+        self._below = request.goal == "lowest"
+        self.totals = Totals(*np.array([[1], [0], [0], [np.inf]]))
         value = self._extreme(rng) if request.threshold is None else request.threshold
         workers = None if hurried else excerpt.workers
         self._threshold = Threshold(excerpt.posterior, value, self._below, workers)
@@ -35,7 +36,7 @@ class HitGoal(Forecast):
         chances = self._threshold.chances(cells.rows, cells.cols, responses.moments)
         return np.zeros(len(cells)), chances * self.request.targets.holds(cells)
 
-    def record(self, cells: Cells, gains: Floats, answered: Floats) -> dict[str, Floats]:
+    def figures(self, cells: Cells, gains: Floats, errors: Floats) -> dict[str, Floats]:
         errors = self.excerpt.responses(*self.excerpt.places(cells.rows, cells.cols)).errors
         scales = self.excerpt.posterior.scaling.at(cells.cols)[1]
         return {"gain": gains, "expected_error": np.sqrt(errors) * scales}

@@ -8,8 +8,8 @@ from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.kernels import aligned_zeros
 from askfill.core.sparse import Groups, add_outer_products, sums_by
-from askfill.samplers.forecast import Forecast, Totals
-from askfill.samplers.greedy import COL_SUM, ROW_SUM, SQUARES
+from askfill.samplers.forecast import Forecast
+from askfill.samplers.greedy import COL_SUM, ROW_SUM, SQUARES, Totals
 from askfill.samplers.request import Request
 
 
@@ -20,6 +20,11 @@ class _Averages(Forecast):
 
     def _scales(self, cols: Positions) -> Floats:
         return self.excerpt.posterior.scaling.at(cols)[1] / self.unit
+
+    def _add_up(self, errors: Errors, floors: Floats, targets: Floats) -> None:
+        lines = errors.shared.lines
+        parts = np.ones(len(lines)), errors.variances, floors, targets
+        self.totals = Totals._make(self._total(lines, part) for part in parts)
 
     def _demand_of_strengths(self, errors: Errors, power: int) -> None:
         sums, demand = errors.shared, self.state.strengths.demand
@@ -38,7 +43,8 @@ class LineGoal(_Averages):
         aims[errors.shared.lines] = errors.shared.aims
         self._give(side, aims=aims)
         self._demand_of_strengths(errors, 1)
-        self.totals = Totals(len(terms.lines), errors.variances.sum(), 0, request.targets.count)
+        targets = request.targets.row_counts if side == ROWS else request.targets.col_counts
+        self._add_up(errors, np.zeros(len(terms.lines)), targets[terms.lines] * 1.0)
 
     def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
         assert self.request.sizes is not None
@@ -60,4 +66,4 @@ class MasteryGoal(_Averages):
         add_outer_products(by_row, sums.aims, 1.0, demand, excerpt.workers)
         self._give(ROWS, demand=demand)
         self._demand_of_strengths(errors, 2)
-        self.totals = Totals(len(terms.lines), errors.variances.sum(), errors.rest.sum())
+        self._add_up(errors, errors.rest, np.full(len(terms.lines), np.inf))

@@ -64,7 +64,7 @@ def _promising(
 
     def glance(rows: Positions, cols: Positions) -> Glance:
         excerpt = Excerpt(posterior, np.sort(rows), np.unique(cols), workers)
-        return Glance(excerpt, request, request.targets, rng)
+        return Glance(excerpt, request, rng)
 
     cols = rng.permutation(request.candidates.shape[1]).astype(np.int32)
     gains = glance(rows[:_FEW], cols).grid_gains(rows[: 4 * _PROBES], cols).mean(axis=0)

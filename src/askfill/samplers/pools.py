@@ -68,6 +68,9 @@ class Listed:
         keep[found[found >= 0]] = False
         return self.where(keep)
 
+    def within(self, open_rows: Flags) -> Listed:
+        return self.where(open_rows[self.cells.rows])
+
     def transposed(self) -> Listed:
         return Listed(self.shape[::-1], _transposed(self.cells, self.shape[1]))
 
@@ -256,10 +259,11 @@ def _list_gaps(
 ) -> None:
     at = 0
     for row in open_rows:
-        first, last = 0, by_row.starts[row + 1]
+        start, first, last = at, 0, by_row.starts[row + 1]
         for t in range(by_row.starts[row], last + 1):
             stop = by_row.partners[t] if t < last else width
-            for col in range(first, stop):
-                rows[at], cols[at] = row, col
-                at += 1
-            first = stop + 1
+            run = cols[at : at + stop - first]
+            for k in range(len(run)):
+                run[k] = first + k
+            first, at = stop + 1, at + len(run)
+        rows[start:at] = row

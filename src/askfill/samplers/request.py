@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from askfill.bayes.options import BayesOptions
 from askfill.bayes.posterior import Posterior
-from askfill.core.arrays import Floats, Ints, Positions
+from askfill.core.arrays import Flags, Floats, Ints, Positions
 from askfill.core.cells import Cells, Measured
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
@@ -54,6 +54,8 @@ class Request:
         For the goal "cells": how much each column's targets count, 1 on average.
     multiples
         For the goal "cells": how many rows' targets each row's stand for, if they are a sample.
+    apart
+        Whether each row is a study of its own, whose picks serve only its targets.
     """
 
     candidates: Pool
@@ -72,6 +74,7 @@ class Request:
     chance: Callable[[Cells], Floats] | None = None
     importance: Floats | None = None
     multiples: Floats | None = None
+    apart: bool = False
 
     def __post_init__(self) -> None:
         if self.budget is None:
@@ -95,6 +98,17 @@ class Request:
         if self.pending is not None:
             in_play[self.pending.rows] = True
         return in_play.nonzero()[0].astype(np.int32)
+
+    @property
+    def is_apart(self) -> bool:
+        """One row always is."""
+        return self.apart or len(self.rows_in_play) == 1
+
+    def within(self, open_rows: Flags) -> Request:
+        """The same for some of its rows."""
+        pools = {name: getattr(self, name).within(open_rows) for name in ("candidates", "targets")}
+        pending = self.pending and self.pending.where(open_rows[self.pending.rows])
+        return replace(self, pending=pending, **pools)
 
     def plain_count(self, method: str) -> int:
         """The number of picks, for a method that has no forecast of the error to go by."""

@@ -40,8 +40,12 @@ def choose_in_rounds(request: Request, start: Callable[[], Chooser], pool: Pool)
     Picks made one by one can use up a row or a column that later ones need. They are then
     rearranged, and a new chooser puts them in order.
     """
-    picks = _rounds(request, chooser := start(), pool)
-    wanted = int(min(request.spendable, request.capacity())) if pool.cost is None else 0
+    most = (
+        request.spendable if pool.cost is not None else min(request.spendable, request.capacity())
+    )
+    picks, wanted = _rounds(request, chooser := start(), pool, most), 0
+    if pool.cost is None:
+        wanted = int(most)
     if len(picks) >= wanted or chooser.satisfied or not (request.per_col or request.max_rows):
         return picks
     cells = Cells.of(picks.rows, picks.cols)
@@ -50,12 +54,7 @@ def choose_in_rounds(request: Request, start: Callable[[], Chooser], pool: Pool)
     if len(better) < wanted and request.budget is not None:
         raise request.too_tight(len(better))
     by_lot = np.zeros(len(better), bool)
-    return _rounds(request, start(), replace(offered, cells=better, fair=by_lot))
-
-
-def goes_whole(pool: Pool) -> bool:
-    """Whether all of a pool is considered at once, with no shortlists."""
-    return isinstance(pool, Listed) or pool.count <= MOST_LISTED
+    return _rounds(request, start(), replace(offered, cells=better, fair=by_lot), most)
 
 
 def offer_of(pool: Listed) -> Offer:
@@ -75,13 +74,11 @@ def room_of(request: Request, limited: bool = True) -> Room:
     )
 
 
-def _rounds(request: Request, chooser: Chooser, pool: Pool) -> Picks:
+def _rounds(request: Request, chooser: Chooser, pool: Pool, most: float) -> Picks:
     """Gaps cost one each, so between rounds the budget is a count."""
-    left, room = request.spendable, room_of(request)
-    if goes_whole(pool):
+    left, room, parts = most, room_of(request), []
+    if isinstance(pool, Listed) or pool.count <= MOST_LISTED:
         return chooser.choose(pool.listed(), left, room)
-    assert isinstance(pool, Gaps)
-    most, parts = min(left, request.capacity()), []
     with progress_bar("Choosing") as report:
         while pool.count > MOST_LISTED:
             short = chooser.shortlist(pool, room.cols > 0)

@@ -1,4 +1,4 @@
-"""A shortlist for a few picks in one long row.
+"""A shortlist for a few picks in each of some long rows.
 
 Scoring a cell reads its column's covariance, which for thousands of columns takes longer than
 someone who waits for the next question should have to. The columns' means alone show which are
@@ -11,9 +11,10 @@ import numpy as np
 
 from askfill.bayes.filtering.beliefs import regressors
 from askfill.bayes.posterior import Posterior
-from askfill.core.arrays import Floats, Positions
+from askfill.core.arrays import Doubles, Flags, Floats, Ints, Positions
 from askfill.core.kernels import kernel
-from askfill.core.steps import dot
+from askfill.core.sparse import Groups
+from askfill.core.steps import sink
 from askfill.samplers.pools import Listed
 from askfill.samplers.request import HITS, Request
 
@@ -22,57 +23,70 @@ _PER_PICK = 1000
 _PROMISING, _BY_LOT = 64, 96
 
 
-class _Row(NamedTuple):
-    directions: Floats  # with which a column's vector gives the rest of its score, and of its reach
-    bias: float
-    toward_bias: float
-    bias_variance: float
-    noise: float  # infinite, unless answers are right or wrong
-    cut: float
+class _Rows(NamedTuple):
+    """`products` has two lines for each row, and a place for each column's slot.
+
+    They are the columns' scores, and their reaches in the direction of the row's vector in which
+    its cells are least sure together, both less the row's `offsets`.
+    """
+
+    products: Floats
+    offsets: Floats
+    bias_variances: Floats
+    noise: Floats  # infinite, unless answers are right or wrong
 
 
-def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -> Listed | None:
-    """The shortlist, or None if every candidate is to be scored."""
-    pool = request.candidates
+def are_long(request: Request) -> Flags:
+    """Which of the rows in play have so many candidates that they are to be screened."""
+    pool, rows = request.candidates, request.rows_in_play
     cheapest = 1 if pool.cost is None else pool.cost.min(initial=np.inf)
     picks = min(request.spendable / cheapest, request.per_row or np.inf)
-    if pool.count < _PER_PICK * (picks + 1) or len(rows := request.rows_in_play) > 1:
-        return None
-    pool, targets = pool.listed(), request.targets
-    if picks > _BY_LOT / 4 or targets.count < pool.count / 4:  # the best may be among few targets
-        return None
-    promise = _promise(request.goal, posterior, rows, pool.cells.cols)
+    if picks > _BY_LOT / 4 or pool.count < (least := _PER_PICK * (picks + 1)):
+        return np.zeros(len(rows), bool)
+    counts = pool.row_counts[rows]
+    # Where the targets are few, the best may be among them.
+    return np.asarray((counts >= least) & (request.targets.row_counts[rows] >= counts / 4))
+
+
+def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -> Listed:
+    """The shortlist of rows that are all long."""
+    pool, rows = request.candidates.listed(), request.rows_in_play
+    sizes = request.candidates.row_counts[rows]
+    starts = np.append(0, sizes.cumsum())
+    promise = _promise(request.goal, posterior, rows, Groups(starts, pool.cells.cols))
     if request.chance is not None or pool.cost is not None:
         promise = np.maximum(promise, 0) * request.chances(pool.cells)
         promise /= 1 if pool.cost is None else pool.cost
     fair = np.zeros(pool.count, bool)
-    fair[rng.integers(pool.count, size=_BY_LOT)] = True
-    keep = fair.copy()
-    keep[np.argpartition(promise, -_PROMISING)[-_PROMISING:]] = True
+    fair[starts[:-1] + (rng.random((_BY_LOT, len(rows))) * sizes).astype(np.int64)] = True
+    keep, heap = fair.copy(), (np.empty(_PROMISING, np.int64), np.empty(_PROMISING))
+    _keep_best(starts, promise.astype(np.float32, copy=False), *heap, keep)
     (ranks,) = keep.nonzero()
     short = pool.where(ranks)
     return Listed(short.shape, short.cells, short.cost, fair[ranks])
 
 
-def _promise(goal: str, posterior: Posterior, row: Positions, cols: Positions) -> Floats:
-    """A rough gain for each column, in no unit."""
-    beliefs, levels = posterior.cols, posterior.levels
-    (vector,), (covariance,) = posterior.present(row)
-    # The direction of the row's vector in which its cells are least sure together.
+def _promise(goal: str, posterior: Posterior, rows: Positions, by_row: Groups) -> Floats:
+    """A rough gain for each of the rows' columns, in no unit."""
+    beliefs, levels, cols = posterior.cols, posterior.levels, by_row.partners
+    vectors, covariances = posterior.present(rows)
     typical = regressors(beliefs.means[: beliefs.used : max(beliefs.used // _BY_LOT, 1)])
-    toward = covariance @ typical.sum(axis=0) / np.float32(len(typical))
+    towards = covariances @ typical.sum(axis=0)[:, None] / np.float32(len(typical))
     if goal != "row_means":
-        turn = covariance @ (typical.T @ typical)
-        turn /= turn.trace() + 1e-30
-        toward = turn @ (turn @ (turn @ toward))
-        toward /= np.abs(toward).max() + 1e-30
-    cut, row_noise = 0.0, np.inf
+        turns = covariances @ (typical.T @ typical)
+        turns /= turns.trace(0, 1, 2)[:, None, None] + 1e-30
+        towards = turns @ (turns @ (turns @ towards))
+        towards /= np.abs(towards).max(axis=1, keepdims=True) + 1e-30
+    directions = np.stack([vectors, towards[:, :, 0]], axis=1)
+    offsets, noise = directions[:, :, 0].copy(), np.full(len(rows), np.inf, np.float32)
+    directions[:, :, 0] = 1, 0
     if levels is not None and levels.binary:
-        cut, row_noise = levels.cuts[0], posterior.rows.noise[posterior.rows.slots_of(row)[0]]
-    directions, (scores, promise) = np.array([vector, toward]), np.empty((2, len(cols)), np.float32)
-    directions[:, 0] = 1, 0
-    own = _Row(directions, *map(float, (vector[0], toward[0], covariance[0, 0], row_noise, cut)))
-    _project(own, cols, beliefs.slots, beliefs.means, beliefs.noise, scores, promise)
+        offsets[:, 0] -= levels.cuts[0]
+        noise[:] = posterior.rows.noise[posterior.rows.slots_of(rows)]
+    products = directions.reshape(2 * len(rows), -1) @ beliefs.means[: beliefs.used].T
+    own = _Rows(products, offsets, covariances[:, 0, 0].copy(), noise)
+    scores, promise = np.empty((2, len(cols)), np.float32)
+    _rate(own, by_row, beliefs.slots, beliefs.noise, scores, promise)
     if goal not in HITS:
         return np.asarray(promise)
     shifts, scales = posterior.scaling.at(cols)
@@ -81,19 +95,32 @@ def _promise(goal: str, posterior: Posterior, row: Positions, cols: Positions) -
 
 
 @kernel
-def _project(
-    row: _Row,
-    cols: Positions,
-    slots: Positions,
-    vectors: Floats,
-    noise: Floats,
-    scores: Floats,
-    promise: Floats,
+def _rate(
+    rows: _Rows, by_row: Groups, slots: Positions, noise: Floats, scores: Floats, promise: Floats
 ) -> None:
-    for t in range(len(cols)):
-        j = np.int64(slots[min(cols[t], len(slots) - 1)])
-        scores[t] = score = dot(vectors, j, row.directions, np.int64(0)) + row.bias
-        reach = dot(vectors, j, row.directions, np.int64(1)) + row.toward_bias
-        # A right/wrong answer says most where it could go either way.
-        sureness = (score - row.cut) ** 2 / (noise[j] * row.noise + row.bias_variance)
-        promise[t] = reach * reach / (noise[j] * (1 + sureness))
+    for i in range(len(rows.noise)):
+        first, end = by_row.starts[i], by_row.starts[i + 1]
+        cols, out = by_row.partners[first:end], (scores[first:end], promise[first:end])
+        by_slot = rows.products[2 * i], rows.products[2 * i + 1]
+        offsets = rows.offsets[i, 0], rows.offsets[i, 1]
+        row_noise, bias_variance = rows.noise[i], rows.bias_variances[i]
+        for t in range(len(cols)):
+            j = np.uint32(slots[np.uint32(min(cols[t], len(slots) - 1))])
+            score, reach = by_slot[0][j] + offsets[0], by_slot[1][j] + offsets[1]
+            own = np.float32(noise[j])
+            # A right/wrong answer says most where it could go either way.
+            sureness = score * score / (own * row_noise + bias_variance)
+            out[0][t], out[1][t] = score, reach * reach / (own + own * sureness)
+
+
+@kernel
+def _keep_best(starts: Ints, promise: Floats, best: Ints, costs: Doubles, keep: Flags) -> None:
+    """Flag each row's most promising. `best` and `costs` are a heap, with the worst on top."""
+    for i in range(len(starts) - 1):
+        for k in range(len(best)):
+            best[k], costs[k] = starts[i], np.inf
+        for t in range(starts[i], starts[i + 1]):
+            if -promise[np.uint64(t)] < costs[0]:
+                sink(best, costs, len(best), t, -np.float64(promise[t]))
+        for t in best:
+            keep[t] = True

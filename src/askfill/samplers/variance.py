@@ -1,6 +1,7 @@
 """Variance sampling: the cells whose measurement serves the goal best."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,12 +13,22 @@ from askfill.core.sparse import group
 from askfill.data.layouts.long import DRAW_CHANCE
 from askfill.samplers.forecast import Forecast
 from askfill.samplers.goals import forecast_for
-from askfill.samplers.greedy import COL_SUM, ROW_SUM, WORTH, Lottery, Purse, Queue, Room, pick
+from askfill.samplers.greedy import (
+    COL_SUM,
+    ROW_SUM,
+    WORTH,
+    Lottery,
+    Purse,
+    Queue,
+    Record,
+    Room,
+    pick,
+)
 from askfill.samplers.narrowing import narrowed
 from askfill.samplers.pools import Gaps, Listed
 from askfill.samplers.request import Context, Picks, Request, Sampler
 from askfill.samplers.rounds import choose_in_rounds, offer_of, room_of
-from askfill.samplers.screening import screened
+from askfill.samplers.screening import are_long, screened
 from askfill.samplers.shortlist import shortlist
 
 log = logging.getLogger(__name__)
@@ -42,18 +53,45 @@ def variance_picks(request: Request, context: Context, options: BayesOptions) ->
     # Each round of a campaign has to draw other lots, though the seed stays the same.
     rng = np.random.default_rng([request.seed, request.candidates.count])
     request = narrowed(request, posterior, rng, context.workers)
-    short, choosers = screened(request, posterior, rng), []
+    pool, choosers, offered, hurried = request.candidates, [], None, False
+    if request.is_apart:
+        hurried = bool(are_long(request).all())
+        pool = screened(request, posterior, rng) if hurried else pool.listed()
+        offered = pool.cells
 
     def start() -> _Greedy:
-        forecast = forecast_for(
-            request, posterior, context.measured.cells, short, rng, context.workers
-        )
-        choosers.append(_Greedy(forecast, context.measured, rng))
+        measured, workers = context.measured, context.workers
+        forecast = forecast_for(request, posterior, measured.cells, offered, hurried, rng, workers)
+        choosers.append(_Greedy(forecast, measured, rng))
         return choosers[-1]
 
-    picks = choose_in_rounds(request, start, short or request.candidates)
+    picks = choose_in_rounds(request, start, pool)
     choosers[-1].report(len(picks))
     return picks
+
+
+def picks_for_each_row(
+    count: int, request: Request, context: Context, options: BayesOptions
+) -> Picks:
+    """Up to `count` picks in each row, as if it were asked about alone, at a shared cost.
+
+    It is not for the goals in `HITS`, whose threshold and chances go by the rows in play.
+    """
+    per_row = min(count, request.per_row or count)
+    request = replace(
+        request, budget=None, per_row=per_row, per_col=None, max_rows=None, apart=True
+    )
+    rows, parts = request.rows_in_play, []
+    useful = np.minimum(request.candidates.row_counts[rows], request.targets.row_counts[rows]) > 0
+    long = are_long(request)
+    for alike in (useful & long, useful & ~long):
+        if alike.all() and len(rows):
+            return variance_picks(request, context, options)
+        if alike.any():
+            open_rows = np.zeros(request.candidates.shape[0], bool)
+            open_rows[rows[alike]] = True
+            parts.append(variance_picks(request.within(open_rows), context, options))
+    return Picks.joined(parts) if parts else Picks(rows[:0], rows[:0])
 
 
 class _Greedy:
@@ -76,15 +114,10 @@ class _Greedy:
             self._least_gain = float(request.until or 0)
         else:
             self._until = request.until
-        self._ran_out, self._shortlists, self.picks_per_shortlist = False, 0, 0
-
-    @property
-    def satisfied(self) -> bool:
-        purse = self._purse(0, 0)
-        return purse.targets <= 0 or purse.excess <= 0 or self._ran_out
+        self.satisfied, self._shortlists, self.picks_per_shortlist = False, 0, 0
 
     def report(self, count: int) -> None:
-        if self._forecast.totals.targets <= 0:
+        if self._forecast.totals.targets.max() <= 0:
             log.info("These picks include every target, so no more are needed.")
         elif self._until is not None and not self.satisfied:
             log.warning("The budget or the candidates ran out above an error of %g.", self._until)
@@ -107,29 +140,28 @@ class _Greedy:
         priorities = forecast.gains(cells) / offer.cost * (1 + 1e-9 * self._rng.random(pool.count))
         order = np.argsort(-priorities)  # a sorted array is a heap
         lottery = _NO_LOTTERY if certain else self._lottery(pool)
-        state = forecast.state, cells, offer, room, lottery, Queue(order, priorities[order])
+        queue = Queue(order, priorities[order])
+        state = forecast.state, cells, offer, room, lottery, queue, forecast.totals
         size, cheapest, parts = pool.count, offer.cost.min(initial=np.inf), list[Picks]()
         while not parts or len(parts[-1]) == _PICKS_AT_ONCE:
-            chosen, drawn, gains = (np.empty(_PICKS_AT_ONCE, t) for t in (np.int64, bool, float))
+            out = Record._make(np.empty(_PICKS_AT_ONCE, t) for t in (np.int64, bool, float, float))
             purse, work = self._purse(spendable, cheapest), forecast.workspace()
-            count, size, spendable = pick(*state, size, purse, work, chosen, drawn, gains)
-            chosen, picked = chosen[:count], pool.at(chosen[:count])
-            answered = (cells.own[chosen] != 0) * cells.chance[chosen]
-            figures = forecast.record(picked, gains[:count], answered)
+            count, size, spendable, is_met = pick(*state, size, purse, work, out)
+            picked = pool.at(chosen := out.chosen[:count])
+            figures = forecast.figures(picked, out.gains[:count], out.errors[:count])
             if forecast.request.chance is not None:
                 figures["chance"] = cells.chance[chosen]
             if self._side is not None and not certain:
-                figures[DRAW_CHANCE] = drawn[:count] / self._take_off_offer(picked)
+                figures[DRAW_CHANCE] = out.drawn[:count] / self._take_off_offer(picked)
             parts.append(Picks(picked.rows, picked.cols, figures))
-        self._ran_out = self._least_gain > 0 and spendable >= cheapest
+        self.satisfied = is_met or (self._least_gain > 0 and spendable >= cheapest)
         return Picks.joined(parts)
 
     def _purse(self, spendable: float, cheapest: float) -> Purse:
-        forecast, totals = self._forecast, self._forecast.totals
-        allowed = min((self._until or 0) / forecast.unit, 1e100) ** 2
-        excess = np.inf if self._until is None else totals.error - allowed * totals.count
-        limits = spendable, cheapest, totals.targets, excess, allowed * forecast.leaves
-        return Purse._make(map(float, (*limits, self._least_gain)))
+        forecast, until = self._forecast, self._until
+        allowed = np.nan if until is None else min(until / forecast.unit, 1e100) ** 2
+        limits = spendable, cheapest, allowed, self._least_gain, forecast.leaves
+        return Purse._make(map(float, limits))
 
     def _count_in(self, pending: Cells) -> None:
         request = self._forecast.request
@@ -158,7 +190,7 @@ class _Greedy:
 
 
 def _check_floor(until: float, forecast: Forecast) -> None:
-    floor = forecast.unit * np.sqrt(forecast.totals.floor / forecast.totals.count)
+    floor = forecast.unit * np.sqrt((forecast.totals.floors / forecast.totals.counts).max())
     if until < floor:
         raise InputError(
             f"An error of {until:g} is below the noise floor of {floor:.4g}: the part of the "

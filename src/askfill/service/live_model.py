@@ -18,7 +18,7 @@ from askfill.data.ids import Ids, as_labels
 from askfill.data.observations import Observations
 from askfill.samplers.pools import in_rows
 from askfill.samplers.request import Context, Picks, Request, Sampler
-from askfill.samplers.variance import variance_picks
+from askfill.samplers.variance import picks_for_each_row, variance_picks
 from askfill.service.answers import Cell, Lines, lines_of
 
 
@@ -89,13 +89,17 @@ class LiveModel(Model):
             {"row": np.array(row_ids, object), "col": np.array(col_ids, object)} | figures
         )
 
-    def ask_up_to(self, count: int, cost: float | None, wishes: Wishes) -> Lines:
-        """The lines of `ask`, but fewer, or none, where that would refuse the budget."""
+    def ask_up_to(self, count: int, cost: float | None, wishes: Wishes, apart: bool) -> Lines:
+        """The lines of `ask`, but fewer, or none, where that would refuse the budget.
+
+        With `apart`, each of the rows gets the lines that it would get alone.
+        """
         rows, cols = map(len, self.ids)
         if not (cols and (rows or wishes.rows)):
             return []
-        sampler = Sampler(partial(_as_many_as_there_are, count, cost), BayesOptions)
-        return lines_of(ask_model(self.learner, sampler, 0, wishes))[:count]
+        choose = partial(_as_many_as_there_are, count, cost)
+        sampler = Sampler(partial(picks_for_each_row, count) if apart else choose, BayesOptions)
+        return lines_of(ask_model(self.learner, sampler, 0, wishes))[: None if apart else count]
 
     def measured_in(self, rows: range, cols: range) -> Doubles:
         """The mean measured values in a block of the table, with NaN for gaps and 0 for wrong."""

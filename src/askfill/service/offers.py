@@ -74,8 +74,12 @@ class Offers:
         options: Mapping[str, Any] | None = None,
         pending: Sequence[Cell] = (),
         skipped: Sequence[Cell] = (),
+        apart: bool = False,
     ) -> Lines:
-        """Up to `count` cells for at most `cost`. `options` go before the study's own."""
+        """Up to `count` cells for at most `cost`. `options` go before the study's own.
+
+        With `apart`, that is for each of the rows.
+        """
         own, options = dict(self.asking), options or {}
         if "goal" in options and options["goal"] != own.get("goal", "cells"):
             own |= {"until": None, "threshold": None}  # which were about the other goal
@@ -97,7 +101,7 @@ class Offers:
             pending=_in_table(pending, model, own.get("rows")),
             declined=_in_table(skipped, model, own.get("rows")),
         )
-        return model.ask_up_to(count, cost, wishes)
+        return model.ask_up_to(count, cost, wishes, apart)
 
     def expected_error(self, model: LiveModel) -> float | None:
         """Of the goal after the best next cell; for hits, that of the cells."""

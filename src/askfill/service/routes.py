@@ -19,6 +19,7 @@ from askfill.service import shapes, views
 from askfill.service.answers import Cell, lines_of
 from askfill.service.listing import answer_lines, answers_as_csv, answers_as_json
 from askfill.service.live_model import LiveModel
+from askfill.service.orders import Order
 from askfill.service.shapes import Id, body_of
 from askfill.service.sheets import order_file, read_sheet
 from askfill.service.study import Study
@@ -95,13 +96,13 @@ async def next_cells(request: Request, query: Annotated[shapes.Form, Query()]) -
     """
     format = query.format
     wanted: dict[str, Any] = dict(await _body(request, shapes.WANTED, b"{}"))
+    rows = wanted.pop("rows", None)
     if (row := wanted.pop("row", None)) is not None:
-        wanted["rows"] = [row, *wanted.get("rows", [])]
-    if "rows" in wanted:
-        wanted["rows"] = list(dict.fromkeys(wanted["rows"]))
+        rows = [row, *(rows or ())]
+    rows = rows and list(dict.fromkeys(rows))
     cost, hold = wanted.pop("budget", None), _HOLD if format == "json" else _SHEET_HOLD
     count = wanted.pop("n", 1 if cost is None else shapes.MOST_PICKS)
-    picks = await _study(request).next(count, cost, wanted.pop("hold", hold), wanted)
+    picks = await _study(request).next(Order(count, cost, wanted.pop("hold", hold), rows, wanted))
     if format == "json":
         return _json(picks)
     sheet = await asyncio.to_thread(order_file, picks, format)

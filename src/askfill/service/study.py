@@ -6,7 +6,7 @@ import asyncio
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +22,7 @@ from askfill.service.grouped import Grouped
 from askfill.service.intake import Intake
 from askfill.service.live_model import LiveModel
 from askfill.service.offers import CellsByRow, Hold, Offers
+from askfill.service.orders import Order, companies
 from askfill.service.rebuild import Rebuilt
 from askfill.service.store import Receipt, Sent, Store
 
@@ -29,8 +30,6 @@ _Out = TypeVar("_Out")
 
 # In seconds. A reservation for longer is written to the file.
 _LONG_HOLD = 3600
-# So many picks in one row take milliseconds, and are made without the cost of a thread.
-_FEW_PICKS = 5
 # In a table of more cells, the expected error is worked out only with each fit.
 _QUICKLY_FORECAST = 1_000_000
 _SKIPPED = Hold(math.inf, stored=True)
@@ -45,6 +44,7 @@ class Study:
         self.path, self.offers, self._store = path, offers, store
         self._writer = ThreadPoolExecutor(1, "askfill-store")
         self._adding = Grouped(self._add_together)
+        self._picking = Grouped(self._pick_together)
         self._estimating = Grouped(self._estimate_together)
         self.reserved, self.skipped = CellsByRow(), CellsByRow()
         for row, col, until, draw_chance in store.reservations():
@@ -78,25 +78,13 @@ class Study:
             self.follower.owe_refit()
         return withdrawn
 
-    async def next(
-        self, count: int, cost: float | None, hold: float, options: Mapping[str, Any]
-    ) -> Lines:
-        """Cells to measure, each with an answer id, which nobody else gets for `hold` seconds."""
-        rows, follower = options.get("rows"), self.follower
-        async with follower.current() as model:
-            pending = self.reserved.cells(rows)
-            pending += [cell for cell in follower.unlearned(model) if not rows or cell[0] in rows]
-            request = model, count, cost, options, pending, self.skipped.cells(rows)
-            if rows is not None and len(rows) == 1 and count <= _FEW_PICKS:
-                lines = self.offers.picks(*request)
-            else:
-                lines = await asyncio.to_thread(self.offers.picks, *request)
-            until, stored = time.time() + hold, hold > _LONG_HOLD
-            holds = [(line["row"], line["col"], until, line.get(DRAW_CHANCE)) for line in lines]
-            if stored:
-                await self._write(self._store.reserve, holds)
-            for row, col, _, chance in holds:
-                self.reserved.put((row, col), Hold(until, chance, stored))
+    async def next(self, order: Order) -> Lines:
+        """Cells to measure, each with an answer id."""
+        if order.is_quick:
+            lines = await self._picking(order)
+        else:
+            async with self.follower.current() as model:
+                lines = await self._pick(model, order)
         return [line | {"id": id} for line, id in zip(lines, new_ids(len(lines)), strict=True)]
 
     async def release(self, cells: Sequence[Cell]) -> None:
@@ -155,6 +143,42 @@ class Study:
             with suppress(sqlite3.Error):  # the answers are in, and a reservation runs out anyway
                 await self._write(self._store.release, stored)
         return outcomes
+
+    async def _pick_together(self, orders: list[Order]) -> list[Lines | Exception]:
+        outcomes: dict[int, Lines | Exception] = {}
+        async with self.follower.current() as model:
+            waiting = companies(orders, self.intake.settings.goal)
+            for company in waiting:
+                rows = [row for number in company for row in orders[number].rows or ()]
+                order, apart = orders[company[0]]._replace(rows=rows), len(company) > 1
+                try:
+                    lines = await self._pick(model, order, apart)
+                except Exception as error:
+                    if apart:  # one caller's refusal must not reach the others
+                        waiting += [[number] for number in company]
+                    outcomes[company[0]] = error
+                    continue
+                for number, row in zip(company, rows, strict=True):
+                    outcomes[number] = [line for line in lines if not apart or line["row"] == row]
+        return [outcomes[number] for number in range(len(orders))]
+
+    async def _pick(self, model: LiveModel, order: Order, apart: bool = False) -> Lines:
+        """Pick cells and reserve them."""
+        rows, pending = order.rows, self.reserved.cells(order.rows)
+        pending += [cell for cell in self.follower.unlearned(model) if not rows or cell[0] in rows]
+        options = order.options if rows is None else {**order.options, "rows": rows}
+        request = model, order.n, order.cost, options, pending, self.skipped.cells(rows), apart
+        if apart or order.is_quick:
+            lines = self.offers.picks(*request)
+        else:
+            lines = await asyncio.to_thread(self.offers.picks, *request)
+        until, stored = time.time() + order.hold, order.hold > _LONG_HOLD
+        holds = [(line["row"], line["col"], until, line.get(DRAW_CHANCE)) for line in lines]
+        if stored:
+            await self._write(self._store.reserve, holds)
+        for row, col, _, chance in holds:
+            self.reserved.put((row, col), Hold(until, chance, stored))
+        return lines
 
     async def _estimate_together(self, wanted: list[tuple[Cell, float, float | None]]) -> Lines:
         lines: dict[int, dict[str, Any]] = {}

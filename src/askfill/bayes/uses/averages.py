@@ -114,8 +114,8 @@ def errors_of(excerpt: Excerpt, side: int, terms: Terms, noisy: bool) -> Errors:
     """The errors of averages of measurements if `noisy`, and else of their expectations."""
     rows, cols = excerpt.places(terms.rows, terms.cols)
     cells = excerpt.responses(rows, cols)
-    w = excerpt.regressors[ROWS], rows
-    by_col = _products((excerpt.covariances[COLS], cols), w, w, excerpt.workers)
+    w, covariances = (excerpt.regressors[ROWS], rows), excerpt.covariances[COLS]
+    by_col = _products((covariances, cols), w, w, excerpt.workers) if len(covariances) else 0
     rest = cells.fixed + by_col if side == ROWS else cells.whole - by_col
     rest = np.maximum(rest if noisy else rest - cells.noise, 0)
     weights = terms.weights * cells.slopes

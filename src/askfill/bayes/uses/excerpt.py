@@ -11,12 +11,14 @@ from askfill.bayes.filtering.filter import FORM_VARIANCE, LEVEL_VARIANCE, LOAD
 from askfill.bayes.intervals import Moments
 from askfill.bayes.posterior import Posterior
 from askfill.core.arrays import Doubles, Floats, Ints, Positions
+from askfill.core.cells import Cells, keys_of
 from askfill.core.sparse import Groups, places_among, spans, sums_by
 from askfill.core.threads import Workers, blocks
 
 # With more pairs of a row and a group than this, their effects are left in with the noise.
 _MOST_STRENGTHS = 20_000_000
-_FEW = 1000
+# So few positions are searched sooner than a table of their places is made.
+_FEW = 32
 
 
 class Responses(NamedTuple):
@@ -41,8 +43,7 @@ class Excerpt:
     ----------
     regressors, covariances
         For the rows and then the columns: w and S_i, and x and S_j, as in the filter. A row's
-        passing form counts as part of its bias. With `cols_apart` the columns have no covariances,
-        and the doubt about them is `fixed`: that does for one row, which meets each column once.
+        passing form counts as part of its bias.
     groups
         Each column's groups, in which it has equal shares.
     strengths
@@ -52,19 +53,16 @@ class Excerpt:
         filter that keeps effects and vectors independent.
     """
 
+    _cols_apart = False
+
     def __init__(
-        self,
-        posterior: Posterior,
-        rows: Positions,
-        cols: Positions,
-        workers: Workers,
-        cols_apart: bool = False,
+        self, posterior: Posterior, rows: Positions, cols: Positions, workers: Workers
     ) -> None:
         self.posterior, self.rows, self.cols, self.workers = posterior, rows, cols, workers
         slots, (means, covariances) = posterior.cols.slots_of(cols), posterior.present(rows)
         self.regressors = means, posterior.cols.means.take(slots, axis=0)
         self.regressors[0][:, 0] = self.regressors[1][:, 0] = 1
-        self._cols_apart, slots = cols_apart, slots[:0] if cols_apart else slots
+        slots = slots[:0] if self._cols_apart else slots
         self.covariances = covariances, posterior.cols.covariances.take(slots, axis=0)
         self.groups = Groups(np.zeros(len(cols) + 1, np.int64), np.zeros(0, np.int32))
         groups, count = posterior.effects.groups, 0
@@ -113,23 +111,10 @@ class Excerpt:
         self, rows: Positions, cols: Positions, workers: Workers | None = None
     ) -> Responses:
         """Of some cells, given by place. Numbers have a slope of 1, in standardised units."""
-        if len(self.rows) > 1 or 4 * len(cols) < len(self.cols) > _FEW:
-            return self._responses(rows, cols, workers or self.workers)
-        parts = self._whole_row.take(cols, axis=1)
-        return Responses(Moments(*parts[:5]), *parts[5:])
-
-    @cached_property
-    def _whole_row(self) -> Doubles:
-        """Goals ask about the same cells several times, and one row's are worth keeping."""
-        cols = np.arange(len(self.cols), dtype=np.int32)
-        moments, *parts = self._responses(np.zeros(len(cols), np.int32), cols, self.workers)
-        return np.array([*moments, *parts])
-
-    def _responses(self, rows: Positions, cols: Positions, workers: Workers) -> Responses:
         posterior = self.posterior
-        entries = posterior.entries(self._by_row.positions(rows), self._by_col.positions(cols))
+        entries = posterior.entries(self.rows.take(rows), self.cols.take(cols))
         entries = entries._replace(cols_apart=self._cols_apart)
-        moments = Moments.of(posterior.expect(entries, workers), entries.noise)
+        moments = Moments.of(posterior.expect(entries, workers or self.workers), entries.noise)
         slopes: Floats = np.ones(len(rows))
         unsure = moments.unsure
         whole: Floats = unsure + moments.noise
@@ -169,20 +154,55 @@ class Excerpt:
         self._forms[block] = variances[:, 0, 0]
 
 
+class CellExcerpt(Excerpt):
+    """Of some cells whose rows are taken apart, so that each cell has a column to itself.
+
+    A row meets each column once. So columns have no covariances, and the doubt about them is
+    `fixed`. Their places are those among the `cells`, whose `responses` are worked out once.
+    """
+
+    _cols_apart = True
+
+    def __init__(
+        self, posterior: Posterior, rows: Positions, cells: Cells, workers: Workers
+    ) -> None:
+        super().__init__(posterior, rows, cells.cols, workers)
+        self._cells = cells
+        self._every = self._by_row.places(cells.rows), np.arange(len(cells), dtype=np.int32)
+        self.of_all = super().responses(*self._every)
+
+    def places(self, rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
+        if cols is self.cols:
+            return self._every
+        places = self._cells.keys.searchsorted(keys_of(rows, cols)).astype(np.int32)
+        return self._every[0].take(places), places
+
+    def responses(
+        self, rows: Positions, cols: Positions, workers: Workers | None = None
+    ) -> Responses:
+        if cols is self._every[1]:
+            return self.of_all
+        parts = self._stacked.take(cols, axis=1)
+        return Responses(Moments(*parts[:5]), *parts[5:])
+
+    @cached_property
+    def _stacked(self) -> Doubles:
+        return np.array([*self.of_all.moments, *self.of_all[1:]])
+
+
 class _Numbering:
-    """Between some ascending positions and their places."""
+    """The places of some ascending positions."""
 
     def __init__(self, positions: Positions) -> None:
         self._positions = positions
         self._are_all = not len(positions) or positions[-1] == len(positions) - 1
 
-    def positions(self, places: Positions) -> Positions:
-        return places if self._are_all else self._positions.take(places)
-
     def places(self, positions: Positions) -> Positions:
-        if len(self._positions) == 1:
-            return np.zeros(len(positions), np.int32)
-        return positions if self._are_all else self._places.take(positions)
+        if self._are_all:
+            return positions
+        if len(self._positions) <= _FEW:
+            return self._positions.searchsorted(positions).astype(np.int32)
+        return self._places.take(positions)
 
     @cached_property
     def _places(self) -> Positions:
