@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 Columns = dict[str, Any]
 _Named = tuple[CellList, Positions, Positions]
 _USUAL = BayesOptions()
+# One row of fewer cells is scored sooner than a thread starts. Hits are calibrated on many more.
+_FEW_COLS = 2000
 _PASSED_ON = ("goal", "until", "threshold", "per_row", "per_col", "max_rows", "remeasure")
 
 
@@ -125,7 +127,8 @@ def choose_cells(
     if not all(table.shape):
         raise InputError("There are no ids to choose among. Give data, candidates or both graphs.")
     gaps = table.gaps(open_rows)
-    with Workers(threads) as workers:
+    is_small = known.posterior is not None and len(chosen) == 1 and table.shape[1] < _FEW_COLS
+    with Workers(1 if is_small and goal not in HITS else threads) as workers:
         fitted = known.posterior
 
         def posterior(options: BayesOptions) -> Posterior:

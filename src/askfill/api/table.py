@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from askfill.api.sides import Side
 from askfill.completers.completion import Problem
@@ -179,4 +178,4 @@ class Table:
 
 def _distinct(positions: Positions) -> Positions:
     """In the order given."""
-    return pd.unique(positions) if len(positions) > 1 else positions
+    return np.array([*dict.fromkeys(positions.tolist())], np.int32)
