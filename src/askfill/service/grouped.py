@@ -12,10 +12,14 @@ class Grouped(Generic[_In, _Out]):
     """Runs `work` on all the items that came while it last ran. Nobody waits for company.
 
     `work` gives an outcome for each item, and one that is an exception is raised to its caller.
+    Work that holds up the event loop first gives way for some `turns` of it, in which the quicker
+    requests that are under way can finish.
     """
 
-    def __init__(self, work: Callable[[list[_In]], Awaitable[Sequence[_Out | Exception]]]) -> None:
-        self._work = work
+    def __init__(
+        self, work: Callable[[list[_In]], Awaitable[Sequence[_Out | Exception]]], turns: int = 0
+    ) -> None:
+        self._work, self._turns = work, turns
         self._waiting: list[tuple[_In, asyncio.Future[_Out | Exception]]] = []
         self._running: asyncio.Task[None] | None = None
 
@@ -29,8 +33,10 @@ class Grouped(Generic[_In, _Out]):
         return outcome
 
     async def _run(self) -> None:
-        while group := self._waiting:
-            self._waiting = []
+        while self._waiting:
+            for _ in range(self._turns):
+                await asyncio.sleep(0)
+            group, self._waiting = self._waiting, []
             try:
                 outcomes = await self._work([item for item, _ in group])
             except Exception as error:

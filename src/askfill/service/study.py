@@ -31,6 +31,8 @@ _Out = TypeVar("_Out")
 
 # In seconds. A reservation for longer is written to the file.
 _LONG_HOLD = 3600
+# A request takes about so many turns of the event loop, and each would otherwise wait for picks.
+_TURNS = 8
 # In a table of more cells, the expected error is worked out only with each fit.
 _QUICKLY_FORECAST = 1_000_000
 _SKIPPED = Hold(math.inf, stored=True)
@@ -46,7 +48,7 @@ class Study:
         self.listing = Listing(path)
         self._writer = ThreadPoolExecutor(1, "askfill-store")
         self._adding = Grouped(self._add_together)
-        self._picking = Grouped(self._pick_together)
+        self._picking = Grouped(self._pick_together, _TURNS)
         self._estimating = Grouped(self._estimate_together)
         self.reserved, self.skipped = CellsByRow(), CellsByRow()
         for row, col, until, draw_chance in store.reservations():
