@@ -4,7 +4,7 @@ import numpy as np
 
 from askfill.bayes.filtering.beliefs import Beliefs
 from askfill.bayes.uses.averages import COLS, ROWS
-from askfill.bayes.uses.excerpt import CellExcerpt, Excerpt, Responses
+from askfill.bayes.uses.excerpt import Excerpt, Responses
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.kernels import aligned_zeros, kernel
@@ -105,11 +105,8 @@ class CellGoal(Forecast):
         (_, rows, cols, strengths), (w, x) = self.state, self.excerpt.regressors
 
         def add(lines: Groups, vectors: Floats, weights: Floats, *demands: Floats) -> None:
-            spent, given = (
-                lines.starts * x.shape[1] ** 2,
-                (lines, vectors, weights, strengths.groups),
-            )
-            self.excerpt.workers.balanced(_add_demands, spent, *given, *demands)
+            given = lines, vectors, weights, strengths.groups, *demands
+            self.excerpt.workers.balanced(_add_demands, lines.starts * x.shape[1] ** 2, *given)
 
         add(places.by_row(len(w)), x, by_col, rows.demand, strengths.demand)
         if len(cols.demand):
@@ -140,10 +137,9 @@ class CellGoal(Forecast):
         in_levels = self.excerpt.posterior.levels is not None
         weights = (self._importance / self.unit**2 if in_levels else self._weights[COLS])[cols]
         weights *= multiples
-        errors, floors = weights * found.errors, weights * np.maximum(found.errors - shared, 0)
-        self.totals = Totals(
-            counts, self._total(rows, errors), self._total(rows, floors), counts.copy()
-        )
+        errors = self._total(rows, weights * found.errors)
+        floors = self._total(rows, weights * np.maximum(found.errors - shared, 0))
+        self.totals = Totals(counts, errors, floors, counts.copy())
 
 
 def _are_most(gaps: Gaps) -> bool:
@@ -166,34 +162,6 @@ class Glance(CellGoal):
             demand *= targets.shape[COLS] / len(excerpt.cols)
         cols.demand[...] *= np.count_nonzero(targets.row_counts) / len(excerpt.rows)
         self._weigh_demands()
-
-
-class RowGoal(CellGoal):
-    """Each row's own targets. A `sample` stands for them, each of its cells for `multiples`."""
-
-    excerpt: CellExcerpt
-
-    def __init__(
-        self,
-        excerpt: CellExcerpt,
-        request: Request,
-        sample: Cells,
-        multiples: Floats,
-        rng: np.random.Generator,
-    ) -> None:
-        self._sample, self._multiples = excerpt.places(sample.rows, sample.cols), multiples
-        super().__init__(excerpt, request, rng)
-
-    def _squared_slopes(self) -> tuple[Doubles, Doubles]:
-        slopes = self.excerpt.of_all.slopes
-        return np.ones(len(self.excerpt.rows)), np.square(slopes / self.unit) + 1e-12
-
-    def _count_targets(self, rng: np.random.Generator) -> None:
-        (rows, cols), by_col = self._sample, self._weights[COLS].copy()
-        by_col[cols] *= self._multiples
-        self._add(Cells(rows, cols), self._weights[ROWS], by_col)
-        counts = self.request.targets.row_counts[self.excerpt.rows]
-        self._add_up(rows, cols, self._multiples, counts.astype(float))
 
 
 @kernel

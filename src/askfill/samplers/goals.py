@@ -8,12 +8,13 @@ from askfill.bayes.uses.excerpt import CellExcerpt, Excerpt
 from askfill.core.cells import Cells
 from askfill.core.errors import InputError
 from askfill.core.threads import Workers
-from askfill.samplers.cell_goal import CellGoal, RowGoal
+from askfill.samplers.cell_goal import CellGoal
 from askfill.samplers.forecast import Forecast
 from askfill.samplers.hit_goal import HitGoal
 from askfill.samplers.mean_goals import LineGoal, MasteryGoal
 from askfill.samplers.pools import Gaps, in_rows, union
 from askfill.samplers.request import HITS, Request
+from askfill.samplers.row_goal import RowGoal
 from askfill.samplers.terms import group_terms, line_terms, listed_group_terms, members_of
 
 # Averages are judged from a sample of their cells: so many in all, but no fewer for each.

@@ -40,12 +40,9 @@ def choose_in_rounds(request: Request, start: Callable[[], Chooser], pool: Pool)
     Picks made one by one can use up a row or a column that later ones need. They are then
     rearranged, and a new chooser puts them in order.
     """
-    most = (
-        request.spendable if pool.cost is not None else min(request.spendable, request.capacity())
-    )
-    picks, wanted = _rounds(request, chooser := start(), pool, most), 0
-    if pool.cost is None:
-        wanted = int(most)
+    wanted = int(min(request.spendable, request.capacity())) if pool.cost is None else 0
+    most = wanted if pool.cost is None else request.spendable
+    picks = _rounds(request, chooser := start(), pool, most)
     if len(picks) >= wanted or chooser.satisfied or not (request.per_col or request.max_rows):
         return picks
     cells = Cells.of(picks.rows, picks.cols)

@@ -39,7 +39,7 @@ class _Rows(NamedTuple):
 def are_long(request: Request) -> Flags:
     """Which of the rows in play have so many candidates that they are to be screened."""
     pool, rows = request.candidates, request.rows_in_play
-    cheapest = 1 if pool.cost is None else pool.cost.min(initial=np.inf)
+    cheapest = 1 if pool.cost is None or not pool.count else pool.cost.min()
     picks = min(request.spendable / cheapest, request.per_row or np.inf)
     if picks > _BY_LOT / 4 or pool.count < (least := _PER_PICK * (picks + 1)):
         return np.zeros(len(rows), bool)

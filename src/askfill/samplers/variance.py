@@ -77,10 +77,8 @@ def picks_for_each_row(
 
     It is not for the goals in `HITS`, whose threshold and chances go by the rows in play.
     """
-    per_row = min(count, request.per_row or count)
-    request = replace(
-        request, budget=None, per_row=per_row, per_col=None, max_rows=None, apart=True
-    )
+    most = min(count, request.per_row or count)
+    request = replace(request, budget=None, per_row=most, per_col=None, max_rows=None, apart=True)
     rows, parts = request.rows_in_play, []
     useful = np.minimum(request.candidates.row_counts[rows], request.targets.row_counts[rows]) > 0
     long = are_long(request)
