@@ -4,7 +4,7 @@ import numpy as np
 
 from askfill.bayes.filtering.beliefs import Beliefs
 from askfill.bayes.uses.averages import COLS, ROWS
-from askfill.bayes.uses.excerpt import Excerpt, Responses
+from askfill.bayes.uses.excerpt import Excerpt, Places, Responses
 from askfill.core.arrays import Doubles, Flags, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.kernels import aligned_zeros, kernel
@@ -43,8 +43,8 @@ class CellGoal(Forecast):
         self._give(ROWS, demand=aligned_zeros(*excerpt.covariances[ROWS].shape))
         self._count_targets(rng)
 
-    def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
-        posterior, (i, j) = self.excerpt.posterior, self.excerpt.places(cells.rows, cells.cols)
+    def stakes(self, cells: Cells, places: Places, responses: Responses) -> tuple[Floats, Floats]:
+        posterior, (i, j) = self.excerpt.posterior, places
         counted = self.request.targets.holds(cells) * (not posterior.drifts)
         own = self._weights[ROWS][i] * self._weights[COLS][j] * counted
         if posterior.levels is None:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from askfill.bayes.uses.excerpt import Excerpt, Responses
+from askfill.bayes.uses.excerpt import Excerpt, Places, Responses
 from askfill.core.arrays import Doubles, Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.devices import is_worth
@@ -51,7 +51,7 @@ class Forecast:
         strengths = Strengths(excerpt.groups, variances, excerpt.priors, np.zeros(variances.shape))
         self.state = State(rule, rows, cols, strengths)
 
-    def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
+    def stakes(self, cells: Cells, places: Places, responses: Responses) -> tuple[Floats, Floats]:
         """The candidates' `own` and `exact`; see `Candidates`."""
         return np.zeros(len(cells)), np.zeros(len(cells))
 
@@ -66,7 +66,7 @@ class Forecast:
     def _candidates(self, cells: Cells, workers: Workers) -> Candidates:
         places = self.excerpt.places(cells.rows, cells.cols)
         responses = self.excerpt.responses(*places, workers)
-        stakes = self.stakes(cells, responses)
+        stakes = self.stakes(cells, places, responses)
         return Candidates(*places, responses.fixed, *stakes, self.request.chances(cells))
 
     def gains(self, cells: Candidates) -> Doubles:

@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from askfill.bayes.uses.chances import Threshold, extreme_value
-from askfill.bayes.uses.excerpt import Excerpt, Responses
+from askfill.bayes.uses.excerpt import Excerpt, Places, Responses
 from askfill.core.arrays import Floats
 from askfill.core.cells import Cells
 from askfill.samplers.forecast import Forecast
@@ -32,7 +32,7 @@ class HitGoal(Forecast):
         workers = None if hurried else excerpt.workers
         self._threshold = Threshold(excerpt.posterior, value, self._below, workers)
 
-    def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
+    def stakes(self, cells: Cells, places: Places, responses: Responses) -> tuple[Floats, Floats]:
         chances = self._threshold.chances(cells.rows, cells.cols, responses.moments)
         return np.zeros(len(cells)), chances * self.request.targets.holds(cells)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from askfill.bayes.uses.averages import ROWS, Errors, Terms, errors_of
-from askfill.bayes.uses.excerpt import Excerpt, Responses
+from askfill.bayes.uses.excerpt import Excerpt, Places, Responses
 from askfill.core.arrays import Floats, Positions
 from askfill.core.cells import Cells
 from askfill.core.kernels import aligned_zeros
@@ -46,7 +46,7 @@ class LineGoal(_Averages):
         targets = request.targets.row_counts if side == ROWS else request.targets.col_counts
         self._add_up(errors, np.zeros(len(terms.lines)), targets[terms.lines] * 1.0)
 
-    def stakes(self, cells: Cells, responses: Responses) -> tuple[Floats, Floats]:
+    def stakes(self, cells: Cells, places: Places, responses: Responses) -> tuple[Floats, Floats]:
         assert self.request.sizes is not None
         sizes = np.maximum(self.request.sizes[(cells.rows, cells.cols)[self._side]], 1)
         own = self.request.targets.holds(cells) * self._scales(cells.cols) / sizes

@@ -52,7 +52,7 @@ def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -
     """The shortlist of rows that are all long."""
     pool, rows = request.candidates.listed(), request.rows_in_play
     sizes = request.candidates.row_counts[rows]
-    starts = np.append(0, sizes.cumsum())
+    starts = np.concatenate([[0], sizes.cumsum()])
     promise = _promise(request.goal, posterior, rows, Groups(starts, pool.cells.cols))
     if request.chance is not None or pool.cost is not None:
         promise = np.maximum(promise, 0) * request.chances(pool.cells)
@@ -77,7 +77,7 @@ def _promise(goal: str, posterior: Posterior, rows: Positions, by_row: Groups) -
         turns /= turns.trace(0, 1, 2)[:, None, None] + 1e-30
         towards = turns @ (turns @ (turns @ towards))
         towards /= np.abs(towards).max(axis=1, keepdims=True) + 1e-30
-    directions = np.stack([vectors, towards[:, :, 0]], axis=1)
+    directions = np.concatenate([vectors[:, None], towards.mT], axis=1)
     offsets, noise = directions[:, :, 0].copy(), np.full(len(rows), np.inf, np.float32)
     directions[:, :, 0] = 1, 0
     if levels is not None and levels.binary:

@@ -12,7 +12,7 @@ from askfill.samplers.pools import Gaps, Listed, Pool
 def line_terms(pool: Pool, side: int, sizes: Ints, most: int, rng: np.random.Generator) -> Terms:
     """Up to `most` of the pool's cells in each row or column, for means over `sizes` cells."""
     given, pool = pool, pool if side == ROWS else pool.transposed()
-    lines = np.flatnonzero(pool.row_counts).astype(np.int32)
+    lines = np.flatnonzero(pool.row_counts > 0).astype(np.int32)
     owners, ranks, multiples = _evenly(pool.row_counts[lines], most, rng)
     cells = pool.at(ranks)
     rows, cols = (cells.rows, cells.cols) if side == ROWS else (cells.cols, cells.rows)

@@ -20,6 +20,9 @@ _MOST_STRENGTHS = 20_000_000
 # So few positions are searched sooner than a table of their places is made.
 _FEW = 32
 
+Places = tuple[Positions, Positions]
+"""Of some cells' rows and columns, in an excerpt."""
+
 
 class Responses(NamedTuple):
     """Each cell's value, as `slopes` times a Gaussian with the variance `whole`.
@@ -98,7 +101,7 @@ class Excerpt:
             least = 1 / (told.reshape(-1, count) + 1 / self.priors)
             self.strengths = np.maximum(self.strengths, least)
 
-    def places(self, rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
+    def places(self, rows: Positions, cols: Positions) -> Places:
         return self._by_row.places(rows), self._by_col.places(cols)
 
     def shares(self, cols: Positions) -> tuple[Ints, Positions, Doubles]:
@@ -171,7 +174,7 @@ class CellExcerpt(Excerpt):
         self._every = self._by_row.places(cells.rows), np.arange(len(cells), dtype=np.int32)
         self.of_all = super().responses(*self._every)
 
-    def places(self, rows: Positions, cols: Positions) -> tuple[Positions, Positions]:
+    def places(self, rows: Positions, cols: Positions) -> Places:
         if cols is self.cols:
             return self._every
         places = self._cells.keys.searchsorted(keys_of(rows, cols)).astype(np.int32)
