@@ -17,8 +17,9 @@ from pydantic import BaseModel, TypeAdapter
 from askfill.core.errors import InputError
 from askfill.service import shapes, views
 from askfill.service.answers import Cell, lines_of
-from askfill.service.listing import answer_lines, answers_as_csv, answers_as_json
+from askfill.service.listing import answer_lines
 from askfill.service.live_model import LiveModel
+from askfill.service.orders import Order
 from askfill.service.shapes import Id, body_of
 from askfill.service.sheets import order_file, read_sheet
 from askfill.service.study import Study
@@ -63,10 +64,10 @@ async def list_answers(
     request: Request, row: Id | None = None, format: Literal["json", "csv"] | None = None
 ) -> Response:
     """Every answer that stands, or one row's, in the order received. CSV on request."""
-    path = _study(request).path
+    listing = _study(request).listing
     if format == "csv" or (format is None and "text/csv" in request.headers.get("accept", "")):
-        return StreamingResponse(answers_as_csv(path, row), **_download("answers", "csv"))
-    return StreamingResponse(answers_as_json(path, row), media_type="application/json")
+        return StreamingResponse(listing.as_csv(row), **_download("answers", "csv"))
+    return StreamingResponse(listing.as_json(row), media_type="application/json")
 
 
 @api.delete("/answers/{id:path}")
@@ -95,13 +96,13 @@ async def next_cells(request: Request, query: Annotated[shapes.Form, Query()]) -
     """
     format = query.format
     wanted: dict[str, Any] = dict(await _body(request, shapes.WANTED, b"{}"))
+    rows = wanted.pop("rows", None)
     if (row := wanted.pop("row", None)) is not None:
-        wanted["rows"] = [row, *wanted.get("rows", [])]
-    if "rows" in wanted:
-        wanted["rows"] = list(dict.fromkeys(wanted["rows"]))
+        rows = [row, *(rows or ())]
+    rows = rows and list(dict.fromkeys(rows))
     cost, hold = wanted.pop("budget", None), _HOLD if format == "json" else _SHEET_HOLD
     count = wanted.pop("n", 1 if cost is None else shapes.MOST_PICKS)
-    picks = await _study(request).next(count, cost, wanted.pop("hold", hold), wanted)
+    picks = await _study(request).next(Order(count, cost, wanted.pop("hold", hold), rows, wanted))
     if format == "json":
         return _json(picks)
     sheet = await asyncio.to_thread(order_file, picks, format)
