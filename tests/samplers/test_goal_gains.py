@@ -128,3 +128,10 @@ def test_shortlists_serve_one_long_row(monkeypatch):
     full = model.ask(20, rows=[0])
     monkeypatch.setattr(rounds, "MOST_LISTED", 100)
     np.testing.assert_allclose(model.ask(20, rows=[0])["gain"], full["gain"], rtol=1e-4)
+
+
+def test_in_a_well_known_row_the_shortlist_has_the_least_known_cell():
+    table, noisy = low_rank(30, 4000, noise=0.3), 3210
+    table[:, noisy] += np.random.default_rng(0).normal(0, 3, 30)
+    table[0, 1500:] = np.nan
+    assert askfill.fit(table, effort="quick").ask(1, rows=[0])["col"][0] == noisy

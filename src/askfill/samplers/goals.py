@@ -19,8 +19,9 @@ from askfill.samplers.terms import group_terms, line_terms, listed_group_terms, 
 
 # Averages are judged from a sample of their cells: so many in all, but no fewer for each.
 _TERMS, _LEAST_TERMS = 400_000, 8
-# So many stand for all of a row's targets when its candidates are a shortlist.
-_FEW_TERMS = 128
+# So many stand for all of a row's targets when its candidates are a shortlist. A mean needs more
+# than a sum of squares, since its terms largely cancel.
+_FEW_TERMS, _FEW_FOR_MEANS = 128, 512
 
 
 def forecast_for(
@@ -37,7 +38,7 @@ def forecast_for(
     A `hurried` forecast makes do with few terms.
     """
     rows, goal, targets = request.rows_in_play, request.goal, request.targets
-    allowance = (_FEW_TERMS if hurried else _TERMS) * (len(rows) if request.is_apart else 1)
+    allowance = (_FEW_FOR_MEANS if hurried else _TERMS) * (len(rows) if request.is_apart else 1)
 
     def of_cells(*parts: Cells) -> CellExcerpt:
         assert offered is not None

@@ -20,7 +20,7 @@ from askfill.samplers.request import HITS, Request
 
 # A row is screened if it has more candidates than this for each pick, and one more.
 _PER_PICK = 1000
-_PROMISING, _BY_LOT = 64, 96
+_PROMISING, _LEAST_KNOWN, _BY_LOT = 64, 32, 96
 
 
 class _Rows(NamedTuple):
@@ -53,24 +53,39 @@ def screened(request: Request, posterior: Posterior, rng: np.random.Generator) -
     pool, rows = request.candidates.listed(), request.rows_in_play
     sizes = request.candidates.row_counts[rows]
     starts = np.concatenate([[0], sizes.cumsum()])
-    promise = _promise(request.goal, posterior, rows, Groups(starts, pool.cells.cols))
-    if request.chance is not None or pool.cost is not None:
-        promise = np.maximum(promise, 0) * request.chances(pool.cells)
-        promise /= 1 if pool.cost is None else pool.cost
     fair = np.zeros(pool.count, bool)
     fair[starts[:-1] + (rng.random((_BY_LOT, len(rows))) * sizes).astype(np.int64)] = True
-    keep, heap = fair.copy(), (np.empty(_PROMISING, np.int64), np.empty(_PROMISING))
-    _keep_best(starts, promise.astype(np.float32, copy=False), *heap, keep)
+    keep, cols = fair.copy(), pool.cells.cols
+    merits = [(_promise(request.goal, posterior, rows, Groups(starts, cols)), _PROMISING)]
+    if request.goal in ("cells", "row_means"):
+        # In a row that is well known, most of a pick's gain is the picked cell's own variance.
+        merits.append((_own_variances(posterior, cols), _LEAST_KNOWN))
+    for merit, count in merits:
+        if request.chance is not None or pool.cost is not None:
+            merit = np.maximum(merit, 0) * request.chances(pool.cells)
+            merit /= 1 if pool.cost is None else pool.cost
+        heap = np.empty(count, np.int64), np.empty(count)
+        _keep_best(starts, merit.astype(np.float32, copy=False), *heap, keep)
     (ranks,) = keep.nonzero()
     short = pool.where(ranks)
     return Listed(short.shape, short.cells, short.cost, fair[ranks])
+
+
+def _own_variances(posterior: Posterior, cols: Positions) -> Floats:
+    """Roughly: a column's noise, and the doubt about its bias."""
+    beliefs = posterior.cols
+    by_slot = beliefs.noise[: beliefs.used] + beliefs.covariances[: beliefs.used, 0, 0]
+    return np.asarray(by_slot.take(beliefs.slots_of(cols)) * posterior.scaling.at(cols)[1] ** 2)
 
 
 def _promise(goal: str, posterior: Posterior, rows: Positions, by_row: Groups) -> Floats:
     """A rough gain for each of the rows' columns, in no unit."""
     beliefs, levels, cols = posterior.cols, posterior.levels, by_row.partners
     vectors, covariances = posterior.present(rows)
-    typical = regressors(beliefs.means[: beliefs.used : max(beliefs.used // _BY_LOT, 1)])
+    aims = beliefs.means[: beliefs.used]
+    if goal == "mastery" and len(posterior.group_centres):
+        aims = posterior.group_centres.astype(np.float32)
+    typical = regressors(aims[:: max(len(aims) // _BY_LOT, 1)])
     towards = covariances @ typical.sum(axis=0)[:, None] / np.float32(len(typical))
     if goal != "row_means":
         turns = covariances @ (typical.T @ typical)
