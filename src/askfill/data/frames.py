@@ -1,6 +1,7 @@
 """The frames that calls return."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,16 @@ def frame_of(columns: Mapping[str, Any]) -> pd.DataFrame:
     >>> frame_of({"row": pd.Index(["ann"]), "gain": np.array([0.5])}).to_dict("records")
     [{'row': 'ann', 'gain': 0.5}]
     """
-    # Working out the index would take pandas as long as all the rest of a short frame.
+    # Working out the index and the headers would take pandas most of a short frame's time.
     index = pd.RangeIndex(len(next(iter(columns.values()))))
-    return pd.DataFrame(columns, index, copy=False)
+    frame = pd.DataFrame(dict(enumerate(columns.values())), index, copy=False)
+    frame.columns = _headers(*columns).view()
+    return frame
+
+
+@lru_cache
+def _headers(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def column_with(label: str | int) -> Any:
