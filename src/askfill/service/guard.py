@@ -4,7 +4,7 @@ import hmac
 import re
 from collections.abc import Collection
 
-import orjson
+from msgspec import json
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -36,7 +36,7 @@ class TooLargeError(Exception):
 
 def refusal(status: int, cause: str) -> Response:
     headers = {"www-authenticate": "Bearer"} if status == 401 else None
-    return Response(orjson.dumps({"detail": cause}), status, headers, "application/json")
+    return Response(json.encode({"detail": cause}), status, headers, "application/json")
 
 
 class Guard:

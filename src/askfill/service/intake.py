@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import orjson
+from msgspec import json
 
 from askfill.core.errors import InputError
 from askfill.core.kinds import check_binary
@@ -170,7 +170,7 @@ def digest_of(data: Observations) -> str:
     """The same for the same table, whatever its file's name and format."""
     ids = None if data.answer_ids is None else data.answer_ids.tolist()
     digest = hashlib.blake2s(digest_size=8)
-    digest.update(orjson.dumps([texts_of(data.row_ids), texts_of(data.col_ids), ids], default=str))
+    digest.update(json.encode([texts_of(data.row_ids), texts_of(data.col_ids), ids], enc_hook=str))
     for column in (data.rows, data.cols, data.values, data.times, data.beyond):
         digest.update(b"" if column is None else column.astype("<f8").tobytes())
     return digest.hexdigest()

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
+from msgspec import json
 
 from askfill.data.formats.write_text import text_blocks
 from askfill.data.layouts.long import DRAW_CHANCE
@@ -39,7 +39,7 @@ class Listing:
             kept, full = ({}, 0) if row is not None else self._pieces(db)
             yield from (kept[number] for number in range(full))
             for number, lines in enumerate(_stored_lines(db, row, full * _LINES_AT_ONCE), full):
-                piece = (b"," * bool(lines) if number else b"[") + orjson.dumps(lines)[1:-1]
+                piece = (b"," * bool(lines) if number else b"[") + json.encode(lines)[1:-1]
                 if len(lines) == _LINES_AT_ONCE and number < _MOST_KEPT:
                     kept[number] = piece
                 yield piece

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import orjson
+from msgspec import json
 
 from askfill.api.saving import load
 from askfill.core.threads import available_cores
@@ -48,7 +48,7 @@ class RefitProcess:
                 status = child.wait()
             if status:
                 raise ChildProcessError(said[-1] if said else f"it ended with status {status}")
-            last, answers, error = orjson.loads(said[-1])
+            last, answers, error = json.decode(said[-1])
             model = load(Path(folder, _MODEL), threads=self._threads)
         return Rebuilt(LiveModel(model, last), answers, error)
 
@@ -68,7 +68,7 @@ def _main(study: str, folder: str, threads: str) -> None:
     with snapshot(Path(study)) as db:
         model, answers, error = rebuild(db, stored_offers(db), int(threads))
     model.save(Path(folder, _MODEL))
-    print(orjson.dumps([model.last, answers, error]).decode(), flush=True)
+    print(json.encode([model.last, answers, error]).decode(), flush=True)
     os._exit(0)  # the interpreter's own ending takes a second, and could say more
 
 

@@ -8,10 +8,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal, TypeVar
 
-import orjson
 import pandas as pd
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from msgspec import json
 from pydantic import BaseModel, TypeAdapter
 
 from askfill.core.errors import InputError
@@ -246,7 +246,7 @@ async def _cells(request: Request) -> list[Cell]:
 
 
 def _json(content: Any) -> Response:
-    return Response(orjson.dumps(content), media_type="application/json")
+    return Response(json.encode(content), media_type="application/json")
 
 
 async def _lines(request: Request, question: Callable[[LiveModel], pd.DataFrame]) -> Response:

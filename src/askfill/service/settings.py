@@ -6,7 +6,7 @@ import sqlite3
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import orjson
+from msgspec import json
 
 from askfill.data.observations import Observations
 from askfill.data.times import Clock
@@ -15,7 +15,6 @@ from askfill.data.times import Clock
 FITTING = ("kind", "effort", "rank", "draws", "units", "outliers", "drift", "transform", "seed")
 ASKING = ("goal", "until", "threshold", "chance", "per_row", "per_col", "max_rows", "remeasure")
 
-_NUMPY = orjson.OPT_SERIALIZE_NUMPY
 _HEADERS = ("row_name", "col_name", "value_name", "time_name", "group_name", "id_name")
 
 
@@ -45,7 +44,7 @@ class Settings:
 
     @classmethod
     def read(cls, db: sqlite3.Connection) -> Settings:
-        kept = {name: orjson.loads(json) for name, json in db.execute("SELECT * FROM settings")}
+        kept = {name: json.decode(text) for name, text in db.execute("SELECT * FROM settings")}
         clock = kept.pop("clock", None)
         settings = cls(**kept, clock=None if clock is None else Clock(**clock))
         for name in {*settings.fitting} - {*FITTING} | {*settings.asking} - {*ASKING}:
@@ -54,7 +53,7 @@ class Settings:
 
     def write(self, db: sqlite3.Connection) -> None:
         lines = [
-            (name, orjson.dumps(value, option=_NUMPY).decode())
+            (name, json.encode(value, enc_hook=lambda numbers: numbers.tolist()).decode())
             for name, value in vars(self).items()
         ]
         db.executemany("REPLACE INTO settings VALUES (?, ?)", lines)

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-import orjson
+from msgspec import json
 
 from askfill.data.cell_list import CellList
 from askfill.data.features import Features
@@ -17,7 +17,7 @@ from askfill.service.answers import or_none, texts_of
 
 def write_features(db: sqlite3.Connection, side: str, features: Features) -> None:
     numbers, categories = (
-        [orjson.dumps(line).decode() for line in table.tolist()]
+        [json.encode(line).decode() for line in table.tolist()]
         for table in (features.numbers, features.categories)
     )
     _replace(db, "features", "side", side, texts_of(features.ids), numbers, categories)
@@ -29,8 +29,8 @@ def stored_features(db: sqlite3.Connection, side: str) -> Features | None:
     ids, numbers, categories = columns
     return Features(
         Ids(ids),
-        np.array([*map(orjson.loads, numbers)], np.float64),
-        np.array([*map(orjson.loads, categories)], np.int32),
+        np.array([*map(json.decode, numbers)], np.float64),
+        np.array([*map(json.decode, categories)], np.int32),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-import orjson
+from msgspec import json
 
 from askfill.core.errors import InputError
 from askfill.data.observations import Observations
@@ -232,4 +232,4 @@ class Store:
 
 
 def _json(entries: Sequence[Any]) -> str:
-    return orjson.dumps(entries).decode()
+    return json.encode(entries).decode()

@@ -55,7 +55,7 @@ def _flattened(entry: dict[str, Any]) -> dict[str, Any]:
 
 def _parsed(source: str, text: bytes, first_line: int) -> Any:
     try:
-        return json.loads(text)  # which, unlike orjson, takes the NaN that Python writes
+        return json.loads(text)  # which, unlike msgspec, takes the NaN that Python writes
     except (ValueError, RecursionError) as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         cause = getattr(error, "msg", error)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-import orjson
 import pandas as pd
+from msgspec import json
 from numpy.typing import NDArray
 
 from askfill.data.formats.formulas import guarded
@@ -44,8 +44,8 @@ def _blocks(frame: pd.DataFrame, separator: str, index: bool) -> Iterator[str]:
 
 
 def _numerals(numbers: NDArray[np.float64]) -> NDArray[Any]:
-    # orjson finds the shortest exact spelling ten times as fast as repr.
-    listing = orjson.dumps(numbers.ravel(), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    # msgspec finds the shortest exact spelling ten times as fast as repr.
+    listing = json.encode(numbers.ravel().tolist()).decode()
     texts = np.array(listing[1:-1].split(",")[: numbers.size], dtype=object).reshape(numbers.shape)
     texts[np.isinf(numbers)] = numbers[np.isinf(numbers)].astype(str)
     texts[np.isnan(numbers)] = ""
