@@ -6,12 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from askfill.data.times import Clock
 from askfill.service import listing
-from askfill.service.answers import Answer, Batch
 from askfill.service.file import changing, writer
 from askfill.service.settings import Settings
-from askfill.service.store import Store
 
 VALUES = [3.0, -0.25, 1e-6, 123456789.123456, 0.1 + 0.2, 1e300, 2.0**53 + 2, 5e-324, 7.5, 8.5]
 LINES = [
@@ -34,11 +31,11 @@ def study(request, path, monkeypatch):
 
 
 def listed(path, row=None):
-    return json.loads(b"".join(listing.Listing(path).as_json(row)))
+    return json.loads(b"".join(listing.answers_as_json(path, row)))
 
 
 def in_sheet(path):
-    sheet = io.StringIO("".join(listing.Listing(path).as_csv(None)))
+    sheet = io.StringIO("".join(listing.answers_as_csv(path, None)))
     return pd.read_csv(sheet, engine="python", dtype=str)["value"].tolist()
 
 
@@ -57,21 +54,3 @@ def test_bounds_draws_and_withdrawals_show_among_plain_answers(study):
     changes = {"a8": {"value": ">7.5"}, "a20": {"draw_chance": 0.5}}
     assert listed(study) == [line | changes.get(line["id"], {}) for line in LINES[8:50]]
     assert (in_sheet(study)[:2], len(in_sheet(study))) == ([">7.5", "8.5"], 42)
-
-
-def test_kept_pieces_follow_every_change(study):
-    def seen(row=None):
-        return json.loads(b"".join(kept.as_json(row)))
-
-    kept, changed = listing.Listing(study), LINES[-1] | {"value": 2.0}
-    assert seen() == seen() == LINES
-    assert seen(LINES[1]["row"]) == LINES[1::3]
-    with closing(writer(study)) as db:
-        Store(db).put(Batch([Answer(**LINES[0] | {"id": "more"})]))
-        assert seen() == [*LINES, LINES[0] | {"id": "more"}]
-        Store(db).put(Batch([Answer(**changed)]))
-        assert seen() == [*LINES[:-1], LINES[0] | {"id": "more"}, changed]
-        Store(db).withdraw(["a0", "more"])
-        assert seen() == [*LINES[1:-1], changed]
-        Settings(clock=Clock(False)).write(db)
-        assert seen() == [line | {"time": None} for line in [*LINES[1:-1], changed]]

@@ -7,7 +7,7 @@ import pytest
 from askfill.core.errors import InputError
 from askfill.service import guard
 from askfill.service.file import changing
-from askfill.service.listing import Listing
+from askfill.service.listing import answers_as_json
 from askfill.service.live_model import cell_list
 from askfill.service.offers import Offers
 from askfill.service.rebuild import rebuild
@@ -117,7 +117,7 @@ def test_whatever_is_let_in_can_be_fitted_and_listed(path, seed):
             (outcome,) = store.add([[{"row": row, "col": col, "value": value, "time": time}]])
             assert isinstance(outcome, InputError) or len(outcome.added) == 1
         model, count, _ = rebuild(db, Offers({}), 1)
-    assert count == len(json.loads(b"".join(Listing(path).as_json(None))))
+    assert count == len(json.loads(b"".join(answers_as_json(path, None))))
     estimates = model.predict(cell_list([("a", "u"), ("new", "v")]))
     assert np.isfinite(estimates[["estimate", "lower", "upper"]]).all(axis=None)
 

@@ -18,48 +18,26 @@ from askfill.service.settings import Settings
 from askfill.service.store import ANSWER
 
 _STANDING = "FROM answers WHERE withdrawn IS NULL AND (:row IS NULL OR row = :row)"
-# So many pieces of so many lines are kept: some 80 MB.
-_MOST_KEPT, _LINES_AT_ONCE = 500, 2000
+_LINES_AT_ONCE = 2000
 _TIME = Answer._fields.index("time")
 
 
-class Listing:
-    """The answers that stand, or one row's, in the order received and in pieces.
+def answers_as_json(path: Path, row: str | None) -> Iterator[bytes]:
+    """The answers that stand, or one row's, in the order received and in pieces."""
+    with snapshot(path) as db:
+        for number, lines in enumerate(_stored_lines(db, row)):
+            yield (b"," if number else b"[") + json.encode(lines)[1:-1]
+    yield b"]"
 
-    Whoever follows a study lists it again and again, so the full pieces of its JSON are kept. New
-    answers come after them, and they hold until one is struck out or the clock changes.
-    """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._kept: dict[tuple[int, Clock | None], dict[int, bytes]] = {}
-
-    def as_json(self, row: str | None) -> Iterator[bytes]:
-        with snapshot(self._path) as db:
-            kept, full = ({}, 0) if row is not None else self._pieces(db)
-            yield from (kept[number] for number in range(full))
-            for number, lines in enumerate(_stored_lines(db, row, full * _LINES_AT_ONCE), full):
-                piece = (b"," * bool(lines) if number else b"[") + json.encode(lines)[1:-1]
-                if len(lines) == _LINES_AT_ONCE and number < _MOST_KEPT:
-                    kept[number] = piece
-                yield piece
-        yield b"]"
-
-    def as_csv(self, row: str | None) -> Iterator[str]:
-        with snapshot(self._path) as db:
-            (drawn,) = db.execute(f"SELECT count(draw_chance) {_STANDING}", {"row": row}).fetchone()
-            timed = Settings.read(db).clock is not None
-            names = ["row", "col", "value", *["time"] * timed, "id", *[DRAW_CHANCE] * (drawn > 0)]
-            parts = (pd.DataFrame(lines, None, names, object) for lines in _stored_lines(db, row))
-            yield from text_blocks(parts, ",", False)
-
-    def _pieces(self, db: sqlite3.Connection) -> tuple[dict[int, bytes], int]:
-        """The kept pieces, and how many of them a snapshot has: another may be later."""
-        count, struck = db.execute("SELECT count(*), count(withdrawn) FROM answers").fetchone()
-        key = struck, Settings.read(db).clock
-        kept = self._kept.get(key, {})
-        self._kept = {key: kept}
-        return kept, min(len(kept), (count - struck) // _LINES_AT_ONCE)
+def answers_as_csv(path: Path, row: str | None) -> Iterator[str]:
+    """Likewise."""
+    with snapshot(path) as db:
+        (drawn,) = db.execute(f"SELECT count(draw_chance) {_STANDING}", {"row": row}).fetchone()
+        timed = Settings.read(db).clock is not None
+        names = ["row", "col", "value", *["time"] * timed, "id", *[DRAW_CHANCE] * (drawn > 0)]
+        parts = (pd.DataFrame(lines, None, names, object) for lines in _stored_lines(db, row))
+        yield from text_blocks(parts, ",", False)
 
 
 def answer_lines(answers: Sequence[Sequence[Any]], clock: Clock | None) -> Lines:
@@ -80,10 +58,9 @@ def answer_lines(answers: Sequence[Sequence[Any]], clock: Clock | None) -> Lines
     return lines
 
 
-def _stored_lines(db: sqlite3.Connection, row: str | None, skipped: int = 0) -> Iterator[Lines]:
+def _stored_lines(db: sqlite3.Connection, row: str | None) -> Iterator[Lines]:
     clock = Settings.read(db).clock
-    query = f"SELECT {ANSWER} {_STANDING} ORDER BY number LIMIT -1 OFFSET :skipped"
-    answers = db.execute(query, {"row": row, "skipped": skipped})
+    answers = db.execute(f"SELECT {ANSWER} {_STANDING} ORDER BY number", {"row": row})
     yield answer_lines(answers.fetchmany(_LINES_AT_ONCE), clock)
     while some := answers.fetchmany(_LINES_AT_ONCE):
         yield answer_lines(some, clock)

@@ -17,7 +17,7 @@ from pydantic import BaseModel, TypeAdapter
 from askfill.core.errors import InputError
 from askfill.service import shapes, views
 from askfill.service.answers import Cell, lines_of
-from askfill.service.listing import answer_lines
+from askfill.service.listing import answer_lines, answers_as_csv, answers_as_json
 from askfill.service.live_model import LiveModel
 from askfill.service.orders import Order
 from askfill.service.shapes import Id, body_of
@@ -64,10 +64,10 @@ async def list_answers(
     request: Request, row: Id | None = None, format: Literal["json", "csv"] | None = None
 ) -> Response:
     """Every answer that stands, or one row's, in the order received. CSV on request."""
-    listing = _study(request).listing
+    path = _study(request).path
     if format == "csv" or (format is None and "text/csv" in request.headers.get("accept", "")):
-        return StreamingResponse(listing.as_csv(row), **_download("answers", "csv"))
-    return StreamingResponse(listing.as_json(row), media_type="application/json")
+        return StreamingResponse(answers_as_csv(path, row), **_download("answers", "csv"))
+    return StreamingResponse(answers_as_json(path, row), media_type="application/json")
 
 
 @api.delete("/answers/{id:path}")

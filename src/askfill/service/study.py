@@ -20,7 +20,6 @@ from askfill.service.answers import Answer, Cell, Lines, new_ids
 from askfill.service.follower import Follower
 from askfill.service.grouped import Grouped
 from askfill.service.intake import Intake
-from askfill.service.listing import Listing
 from askfill.service.live_model import LiveModel
 from askfill.service.offers import CellsByRow, Hold, Offers
 from askfill.service.orders import Order, companies
@@ -45,7 +44,6 @@ class Study:
         self, path: Path, store: Store, offers: Offers, first: Rebuilt | str, threads: int | None
     ) -> None:
         self.path, self.offers, self._store = path, offers, store
-        self.listing = Listing(path)
         self._writer = ThreadPoolExecutor(1, "askfill-store")
         self._adding = Grouped(self._add_together)
         self._picking = Grouped(self._pick_together, _TURNS)
