@@ -139,3 +139,11 @@ def test_categories_in_parquet_stay_categories(tmp_path):
     zones = pa.array(["10", "30", "10"]).dictionary_encode()
     parquet.write_table(pa.table({"user": ["a", "b", "c"], "zone": zones}), tmp_path / "f")
     assert read_features(tmp_path / "f").categories.tolist() == [[0], [1], [0]]
+
+
+@pytest.mark.parametrize("lines_in_a_group", [2, 4])
+def test_categories_with_gaps_in_parquet_are_those_that_occur(tmp_path, lines_in_a_group):
+    zones = pa.DictionaryArray.from_arrays(pa.array([2, None, 1, 2], "int32"), ["x", "y", "z"])
+    table = pa.table({"user": [*"abcd"], "zone": zones})
+    parquet.write_table(table, tmp_path / "f", row_group_size=lines_in_a_group)
+    assert read_features(tmp_path / "f").categories.tolist() == [[0], [-1], [1], [0]]

@@ -122,6 +122,8 @@ def factorized(column: Column) -> tuple[Positions, Column]:
             if not cells.null_count and not cells.dictionary.null_count:
                 codes, order = factorized(cells.indices.to_numpy())
                 return codes, cells.dictionary.to_numpy(zero_copy_only=False)[order]
+            # pandas would keep the dictionary's order, and its unused entries.
+            column = pd.arrays.ArrowExtensionArray(cells.dictionary_decode())
     if isinstance(column, pd.Categorical) and column.codes.min(initial=0) >= 0:
         codes, order = factorized(column.codes)
         return codes, column_of(column.categories.take(order))
