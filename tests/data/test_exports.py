@@ -166,6 +166,17 @@ def test_only_the_assignments_of_a_canvas_gradebook_are_read(saved, triples, lin
     assert triples(read(book, missing="EX")) == marked
 
 
+@pytest.mark.parametrize("first", ["Baseline score", "Concurrent score"])
+def test_current_and_final_scores_alone_make_no_gradebook(saved, first):
+    data = read(saved(f"patient,{first},Current score,Final score\nann,1,3,4\nbob,2,4,\n"))
+    assert data.col_ids.labels.tolist() == [first, "Current score", "Final score"]
+
+
+def test_a_note_of_read_only_makes_no_full_marks(saved):
+    lines = "ann,a,3,(read only)\nbob,a,4,(read only)\ncy,b,5,\ndi,b,2,\n"
+    assert len(read(saved("user,item,rating,comment\n" + lines))) == 4
+
+
 def test_a_log_with_unknown_item_ids_is_not_taken_for_a_wide_table(saved):
     log = saved("rating,user_id,isbn,votes\n5,11,901,0\n4,11,902,3\n2,12,901,1\n")
     for source in (log, pd.read_csv(log)):

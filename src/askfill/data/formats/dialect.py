@@ -138,10 +138,10 @@ def subheader_of(head: Sequence[Record]) -> str | None:
     """What the line under the header is, if not data: "rule", "full marks", "notes" or "units"."""
     if len(head) < 3 or all(map(is_value, head[0].fields)):
         return None
-    _, line, *body = head
+    header, line, *body = head
     if line.reach > 1 and all(_RULE.fullmatch(field.strip()) for field in line.filled):
         return "rule"
-    if _is_full_marks(line):
+    if _is_full_marks(line, header):
         return "full marks"
     corner, *units = line.fields
     if corner.strip().lower() not in ("", "unit", "units"):
@@ -149,7 +149,7 @@ def subheader_of(head: Sequence[Record]) -> str | None:
     named = {k: unit for k, unit in enumerate(units, 1) if not is_gap(unit)}
     if any(is_value(unit) or is_verdict(unit) for unit in named.values()):
         return None
-    if _is_full_marks(body[0]):
+    if _is_full_marks(body[0], header):
         return "notes"
     below = [field for record in body for k in named for field in record.fields[k : k + 1]]
     # Not all need be values: there may be codes for gaps, or slips to be refused in their place.
@@ -163,9 +163,11 @@ def is_summary(text: str) -> bool:
     return _SUMMARY.fullmatch(text.strip()) is not None
 
 
-def _is_full_marks(record: Record) -> bool:
+def _is_full_marks(record: Record, header: Record) -> bool:
     """Canvas has a mark of its own under the totals, which outlasts a change to the names."""
-    return bool(_FULL_MARKS.fullmatch(record.fields[0].strip())) or "(read only)" in record.fields
+    pairs = zip(header.fields, record.fields, strict=False)
+    is_marked = any(field == "(read only)" and "Current Score" in name for name, field in pairs)
+    return is_marked or bool(_FULL_MARKS.fullmatch(record.fields[0].strip()))
 
 
 def _names_both_ids(record: Record) -> bool:

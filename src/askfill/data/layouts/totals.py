@@ -13,6 +13,8 @@ _STATISTICS = ("count", "n", "min", "max", "sd", "std", "stdev", "std dev", "sem
 _UNGRADED = re.compile(
     r"^section$|\b(current|final|override) (score|points|grade|status)( \((?!\d+\)).*\))?$"
 )
+# A gradebook's headers have both totals, and an assignment's number or one of Canvas's own words.
+_SIGNS = r"\bcurrent score", r"\bfinal score", r"(?m)\(\d+\)$|^sis |\bunposted "
 
 
 def without_totals(sheet: Sheet, id_columns: Sequence[int]) -> Sheet:
@@ -38,13 +40,13 @@ def without_totals(sheet: Sheet, id_columns: Sequence[int]) -> Sheet:
 
 
 def ungraded_columns(headers: Sequence[str]) -> set[int]:
-    """The totals and the section in a Canvas gradebook, which has both current and final totals.
+    """The totals and the section in a Canvas gradebook.
 
-    >>> ungraded_columns(["Midterm Score", "Final Score"])
+    >>> ungraded_columns(["Current Score", "Final Score"])
     set()
     """
     every = "\n".join(headers).lower()
-    if "current score" not in every or "final score" not in every:
+    if not all(re.search(sign, every) for sign in _SIGNS):
         return set()
     return {k for k, header in enumerate(headers) if _UNGRADED.search(header.lower())}
 
