@@ -115,7 +115,9 @@ class Offers:
     def warm_up(self, model: LiveModel) -> None:
         """Load the kernels and build the indexes that the first caller would have to wait for."""
         if model.count:
-            row, col = (ids.at(0) for ids in model.ids)
+            # The row with the most gaps, since only long ones need the kernels of a shortlist.
+            longest = int(model.learner.ledger.table.gaps().row_counts.argmax())
+            row, col = model.ids[0].at(longest), model.ids[1].at(0)
             model.warm_up((row, col))
             with suppress(InputError):
                 self.picks(model, 1, None, {"rows": [row]})
