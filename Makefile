@@ -1,17 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench clean
+.PHONY: demo test checks pytest bench clean
 
 demo: .venv/installed
 	$(BIN)/askfill demo
 
+# Side by side, since the checks use only one core.
 test: .venv/installed-dev
+	$(MAKE) --no-print-directory --jobs 2 checks pytest
+
+checks: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+
+# In the order collected, which ends in short files, so that no core idles.
+pytest: .venv/installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 \
+		--dist loadfile --no-loadscope-reorder
 
 # ASKFILL_DATA names the data folder; PARTS picks some of the benchmark's parts.
 bench: .venv/installed-dev .venv-peers/installed

@@ -1,8 +1,15 @@
+import gc
 import shutil
 
 import pytest
 
 from askfill.core.threads import Workers
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from going through every imported library again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture
