@@ -6,10 +6,13 @@ import pytest
 from askfill.core.threads import Workers
 
 
-def pytest_collection_finish():
+@pytest.fixture(autouse=True, scope="session")
+def _fewer_collections():
     """Spare the garbage collector from going through every imported library again and again."""
     gc.freeze()
     gc.set_threshold(50_000)
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
